@@ -1,0 +1,1 @@
+"""A number or a time of day as active bits."""

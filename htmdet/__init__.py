@@ -1,0 +1,1 @@
+"""Streaming anomaly detection with Hierarchical Temporal Memory."""

@@ -1,0 +1,3 @@
+from htmdet.cli import main
+
+main()

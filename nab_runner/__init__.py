@@ -1,0 +1,1 @@
+"""Score and compare detectors on labelled corpora."""
