@@ -1,0 +1,56 @@
+"""Writing a file so that a crash at any moment leaves the old contents or the new."""
+
+import glob
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Give a binary file that takes the place of `path` if the block ends without an error."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A pipe or a device, such as /dev/stdout, is written to and never replaced.
+        with open(path, "wb") as file:
+            yield file
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(_draft_prefix(target) + secrets.token_hex(4) + ".tmp")
+    try:
+        with open(draft, "xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+        # Reopened, because a text wrapper in the block may have closed the file.
+        _sync(draft, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+        os.replace(draft, target)
+    except BaseException as error:
+        if os.path.exists(draft):
+            draft.unlink()
+        if isinstance(error, OSError) and error.filename == str(draft):
+            error.filename = os.fspath(path)
+        raise
+    if os.name == "posix":
+        _sync(target.parent, os.O_RDONLY)
+
+
+def remove_drafts(target: Path) -> None:
+    """Delete what killed writers of `target` left beside it."""
+    for draft in target.parent.glob(glob.escape(_draft_prefix(target)) + "[0-9a-f]" * 8 + ".tmp"):
+        draft.unlink(missing_ok=True)
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".{target.name}."
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

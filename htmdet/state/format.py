@@ -1,0 +1,140 @@
+"""The bytes of a saved state, laid out in docs/state.md: JSON and plain numbers, so loading runs no code."""
+
+import hashlib
+import io
+import json
+import math
+import struct
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+
+from htmdet.errors import StateError
+
+VERSION = 1
+MAX_RECORD_BYTES = 1 << 30
+MAX_EXPANSION = 500
+
+_MAGIC = b"\x89HTMDET\n"
+_PREAMBLE = struct.Struct("<8sI20s")  # magic, version, kind
+_SIZES = struct.Struct("<4I")  # JSON, arrays, both once compressed, padding
+_END_OF_PARTS = bytes(_SIZES.size)
+_END_OF_FILE = b"HTMDET.\n"
+_TRAILER_BYTES = hashlib.sha256().digest_size + len(_END_OF_FILE)
+_DTYPES = {dtype.str: dtype for dtype in (np.dtype(code).newbyteorder("<") for code in "?bBhHiIqQefd")}
+
+
+class Snapshot(NamedTuple):
+    """An object as plain data.
+
+    `parts` holds the snapshots of the objects inside it. Give a generator and they are written one at a
+    time; on loading they are read one at a time too, so iterate over them once.
+    """
+
+    meta: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+    parts: Iterable["Snapshot"] = ()
+
+
+def write_state(file: BinaryIO, kind: str, snapshot: Snapshot) -> None:
+    checksum = hashlib.sha256()
+    for piece in _file_pieces(kind, snapshot):
+        checksum.update(piece)
+        file.write(piece)
+    file.write(checksum.digest() + _END_OF_FILE)
+
+
+def read_state(file: BinaryIO, kind: str) -> Snapshot:
+    """Verify the whole file, then open it. The file must stay open until the parts have been read."""
+    preamble = file.read(_PREAMBLE.size)
+    if not _MAGIC.startswith(preamble[: len(_MAGIC)]):
+        raise StateError("it is not a saved htmdet state")
+    body_bytes = file.seek(0, io.SEEK_END) - _TRAILER_BYTES
+    if body_bytes < _PREAMBLE.size:
+        raise StateError("it is truncated" if preamble else "it is empty")
+    _, version, padded_kind = _PREAMBLE.unpack(preamble)
+    if version > VERSION:
+        raise StateError(
+            f"a newer htmdet saved it (format {version}; this one reads up to {VERSION}): upgrade htmdet"
+        )
+    _verify_checksum(file, body_bytes)
+    found = padded_kind.rstrip(b"\0").decode("ascii", "replace")
+    if found != kind:
+        raise StateError(f"it holds a saved {found!r}, not a {kind!r}")
+    file.seek(_PREAMBLE.size)
+    return next(_read_siblings(file, body_bytes, lazy=True), Snapshot({}, {}))
+
+
+def _file_pieces(kind: str, snapshot: Snapshot) -> Iterator[bytes]:
+    yield _PREAMBLE.pack(_MAGIC, VERSION, kind.encode("ascii"))
+    yield from _records(snapshot)
+
+
+def _records(snapshot: Snapshot) -> Iterator[bytes]:
+    import pyarrow
+
+    layout = {name: (array.dtype.str, array.shape) for name, array in snapshot.arrays.items()}
+    if unsupported := [name for name, (dtype, _) in layout.items() if dtype not in _DTYPES]:
+        raise TypeError(f"only arrays of plain numbers can be saved, not {unsupported}")
+    header = json.dumps([snapshot.meta, layout], separators=(",", ":")).encode()
+    array_bytes = sum(array.nbytes for array in snapshot.arrays.values())
+    if len(header) + array_bytes > MAX_RECORD_BYTES:
+        raise StateError(f"one detector's state is over the limit of {MAX_RECORD_BYTES:,} bytes")
+    plain = b"".join([header, *(array.ravel().data for array in snapshot.arrays.values())])
+    packed = pyarrow.compress(plain, "zstd", asbytes=True)
+    # Padding keeps a nearly blank state inside the ratio by which the reader tells a decompression bomb.
+    padding = max(0, math.ceil(len(plain) / MAX_EXPANSION) - len(packed))
+    yield _SIZES.pack(len(header), array_bytes, len(packed), padding) + packed + bytes(padding)
+    for part in snapshot.parts:
+        yield from _records(part)
+    yield _END_OF_PARTS
+
+
+def _verify_checksum(file: BinaryIO, body_bytes: int) -> None:
+    file.seek(body_bytes)
+    trailer = file.read()
+    if not trailer.endswith(_END_OF_FILE):
+        raise StateError("it is truncated, or its end was altered")
+    file.seek(0)
+    checksum, block = hashlib.sha256(), 1 << 20
+    for start in range(0, body_bytes, block):
+        checksum.update(file.read(min(block, body_bytes - start)))
+    if checksum.digest() + _END_OF_FILE != trailer:
+        raise StateError("it is damaged: its checksum does not match")
+
+
+def _read_siblings(file: BinaryIO, body_bytes: int, *, lazy: bool = False) -> Iterator[Snapshot]:
+    while (sizes := file.read(_SIZES.size)) != _END_OF_PARTS:
+        meta, arrays = _read_record(file, body_bytes, *_SIZES.unpack(sizes))
+        parts = _read_siblings(file, body_bytes)
+        yield Snapshot(meta, arrays, parts if lazy else list(parts))
+
+
+def _read_record(
+    file: BinaryIO, body_bytes: int, header_bytes: int, array_bytes: int, packed_bytes: int, padding: int
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    import pyarrow
+
+    plain_bytes, stored_bytes = header_bytes + array_bytes, packed_bytes + padding
+    if file.tell() + stored_bytes > body_bytes:
+        raise StateError("it is damaged: a record runs past the end")
+    if plain_bytes > min(MAX_RECORD_BYTES, MAX_EXPANSION * stored_bytes):
+        raise StateError(f"it is damaged: a record of {stored_bytes:,} bytes claims {plain_bytes:,}")
+    packed = file.read(stored_bytes)[:packed_bytes]
+    try:
+        plain = pyarrow.decompress(packed, plain_bytes, "zstd", asbytes=True)
+    except OSError as error:
+        raise StateError("it is damaged: a record does not decompress") from error
+    meta, layout = json.loads(plain[:header_bytes])
+    arrays, offset = {}, header_bytes
+    for name, (dtype, shape) in layout.items():
+        if len(shape) > 8 or not all(type(length) is int and length >= 0 for length in shape):
+            raise StateError(f"it is damaged: array {name!r} has an impossible shape")
+        array = np.frombuffer(plain, _DTYPES[dtype], math.prod(shape), offset).reshape(shape)
+        # Either way a new array: writable, aligned, and with no bool other than 0 or 1.
+        arrays[name] = array.view(np.uint8).astype(bool) if array.dtype == bool else array.copy()
+        offset += array.nbytes
+    if offset != plain_bytes:
+        raise StateError("it is damaged: a record holds more than its arrays")
+    return meta, arrays

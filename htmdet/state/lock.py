@@ -1,0 +1,42 @@
+"""One process at a time owns a state file. The system frees the lock however its holder ends."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from htmdet.errors import StateError
+from htmdet.state.atomic import remove_drafts
+
+_owners: dict[Path, int] = {}  # process id by lock file, so that a forked child owns nothing
+
+
+@contextmanager
+def owning(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Keep other processes from owning or saving `path` until the block ends."""
+    from filelock import FileLock, Timeout
+
+    lock_file = _lock_file(path)
+    if not lock_file.parent.is_dir():
+        raise StateError(f"cannot keep state in {os.fspath(path)}: its folder does not exist")
+    try:
+        held = FileLock(lock_file).acquire(blocking=False)
+    except Timeout:
+        raise StateError(f"{os.fspath(path)} is in use by another process") from None
+    with held:
+        remove_drafts(Path(path).resolve())
+        _owners[lock_file] = os.getpid()
+        try:
+            yield
+        finally:
+            del _owners[lock_file]
+
+
+def respecting_owner(path: str | os.PathLike[str]) -> AbstractContextManager[None]:
+    """As `owning` for one write, but a file that nobody has ever owned gets no lock file beside it."""
+    lock_file = _lock_file(path)
+    return owning(path) if lock_file.exists() and _owners.get(lock_file) != os.getpid() else nullcontext()
+
+
+def _lock_file(path: str | os.PathLike[str]) -> Path:
+    return Path(f"{Path(path).resolve()}.lock")
