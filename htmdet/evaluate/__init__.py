@@ -1,0 +1,1 @@
+"""Measure alarms against labelled incidents."""
