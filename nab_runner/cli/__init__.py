@@ -1,0 +1,16 @@
+"""The `nab-runner` command. Subcommands import what is heavy inside their functions, so --help is instant."""
+
+import typer
+
+from htmdet.cli.guard import run_guarded
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def describe() -> None:
+    """Score and compare anomaly detectors on labelled corpora."""
+
+
+def main() -> None:
+    run_guarded(lambda: app(prog_name="nab-runner"), "nab-runner")
