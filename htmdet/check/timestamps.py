@@ -185,8 +185,8 @@ def column_times(column: pd.Series) -> Times:
 def whole_column_times(column: pd.Series) -> Times | None:
     if column.dtype.kind == "M" and not isinstance(column.dtype, pd.ArrowDtype):
         index = pd.DatetimeIndex(column).as_unit("ns")
-        instant, wall = index.tz_convert(None) if index.tz else index, index.tz_localize(None)
-        return Times(np.array(instant).view(np.int64), np.array(wall).view(np.int64))
+        utc, local = index.tz_convert(None) if index.tz else index, index.tz_localize(None)
+        return Times(np.array(utc).view(np.int64), np.array(local).view(np.int64))
     if column.dtype in (np.int64, np.float64):
         instant = epoch_instants(column.to_numpy())
         return Times(instant, instant) if np.array_equal(instant == NO_TIME, column.isna()) else None
