@@ -12,7 +12,7 @@ Spans = NDArray[np.int64]
 
 def find_runs(flags: Flags) -> Spans:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return edges.reshape(-1, 2) - [0, 1]
+    return np.column_stack([edges[::2], edges[1::2] - 1])
 
 
 def cover(spans: Spans, rows: int) -> Flags:

@@ -35,7 +35,7 @@ def budget_threshold(scores: Any, share: float, *, merge: int = 0) -> Threshold:
     allowed = math.floor(Fraction(str(check_between(share, "share", 0, 1))) * len(scored))
     levels = np.append(np.unique(scored), np.inf)
     lowest = bisect_left(
-        levels, True, key=lambda level: np.count_nonzero(merge_runs(numbers >= level, merge)) <= allowed
+        levels, True, key=lambda level: int(merge_runs(numbers >= level, merge).sum()) <= allowed
     )
     return Threshold(float(levels[lowest]), numbers >= levels[lowest])
 
