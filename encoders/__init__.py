@@ -1,1 +1,11 @@
-"""A number or a time of day as active bits."""
+"""A number, a time or a category as active bits.
+
+Each encoder is a look-up table: a boolean array with a row per bucket and a column per bit.
+"""
+
+from encoders.random_distributed import random_distributed
+from encoders.sampled_linear import sampled_linear
+from encoders.scalar import scalar
+from encoders.tables import pack_words, scramble
+
+__all__ = ["pack_words", "random_distributed", "sampled_linear", "scalar", "scramble"]

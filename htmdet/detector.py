@@ -1,0 +1,165 @@
+"""The detector for one stream. It checks input, keeps the engine supplied with room, and explains results."""
+
+import functools
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from htmdet.check.stream import check_stream
+from htmdet.check.timestamps import NO_TIME, Times, check_timestamp, check_timestamps
+from htmdet.check.values import check_value
+from htmdet.config import Config
+from htmdet.engine import storage
+from htmdet.engine.alarm import ALARM, MISSING, WARMING_UP
+from htmdet.engine.bits import word_count
+from htmdet.engine.calls import NO_ROOM, pack, step_many, step_one
+from htmdet.engine.layer import COUNTS
+from htmdet.engine.step import Engine, enlarge, make_engine
+from htmdet.errors import ConfigError, InputError
+from htmdet.presets import make_config
+from htmdet.result import REASONS, Result, Scores, to_frame
+from htmdet.state import Saveable, Snapshot
+
+_ROWS_PER_CALL = 65_536  # Python sees Ctrl-C only between calls
+_NEEDS_TIME = "alarms_per_day needs a timestamp on every row"
+
+
+class Detector(Saveable):
+    """Watches one stream. Use it from one thread at a time.
+
+    `preset` is a name or a `Config`. The keywords change it: `seed`, `sensitivity`, `alarms_per_day`,
+    `value_range` (for the published presets), or any group of settings, as in `memory={"threshold": 20}`.
+
+    >>> detector = Detector()
+    >>> quiet = detector.run([20.0] * 500)
+    >>> bool(quiet["alarm"].any()), detector.update(35.0).alarm
+    (False, True)
+    """
+
+    kind = "Detector"
+
+    def __init__(self, preset: str | Config = "default", **overrides: Any) -> None:
+        self._config = config = make_config(preset, **overrides)
+        if config.needs_range and config.value_range is None:
+            raise ConfigError(
+                f"the {config.preset} preset needs value_range=(low, high); the default preset needs none"
+            )
+        self._needs_time = config.alarm.per_day is not None
+        self._twin: Detector | None = None
+        self._step: Any = None  # compiled on first use
+        self._adopt(make_engine(config))
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    def update(self, value: Any, timestamp: Any = None) -> Result:
+        """Score the next row, and learn from it."""
+        number = check_value(value)
+        instant, wall = check_timestamp(timestamp)
+        if self._needs_time and instant == NO_TIME and number == number:
+            raise InputError(_NEEDS_TIME)
+        if self._step is None:
+            self._step = step_one(self._handle._numba_type_)
+        score, verdict, reason = self._step(self._handle, number, instant, wall)
+        if verdict == NO_ROOM:
+            self._adopt(enlarge(self._engine))
+            return self.update(value, timestamp)
+        alarm = verdict == ALARM
+        return Result(score, alarm, REASONS[reason * alarm], verdict == WARMING_UP, verdict == MISSING)
+
+    def run(self, values: Any, timestamps: Any = None) -> pd.DataFrame:
+        """`update` for each row in turn, but faster. A Series lends its index, as timestamps too."""
+        numbers, times, index = check_stream(values, timestamps)
+        return to_frame(self.run_checked(numbers, times), index)
+
+    def run_checked(self, values: np.ndarray, times: Times, context: np.ndarray | None = None) -> Scores:
+        """`run` on the arrays that `htmdet.check` makes. `context` has `context.bits` bits a row, in words."""
+        return self._run(values, times, context, signals=0)[0]
+
+    def signals(self, values: Any, timestamps: Any = None) -> pd.DataFrame:
+        """Like `run`, but returns what each row's score was made from."""
+        numbers, times, index = check_stream(values, timestamps)
+        signals = self._run(numbers, times, None, len(COUNTS))[1]
+        signals[np.isnan(numbers)] = 0
+        return pd.DataFrame(signals, columns=list(COUNTS), index=index)
+
+    def peek(self, value: Any, timestamp: Any = None) -> Result:
+        """What `update` would return, with nothing learnt."""
+        own = [array for _, array in storage.own_arrays(self._engine)]
+        if self._twin is None:
+            self._twin = Detector(self._config)
+        twins = [array for _, array in storage.own_arrays(self._twin._engine)]
+        if any(len(twin) != len(array) for twin, array in zip(twins, own, strict=True)):
+            self._twin._adopt(storage.duplicate(self._engine))
+        else:
+            for twin, array in zip(twins, own, strict=True):
+                twin[...] = array
+        return self._twin.update(value, timestamp)
+
+    def columns(self) -> tuple[np.ndarray, np.ndarray]:
+        """The active columns and the bursting ones, at the latest effective step."""
+        layer = self._engine.layer
+        active, bursting = (
+            np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
+            for words in (layer.last_active, layer.bursting)
+        )
+        return active, bursting
+
+    @property
+    def seen(self) -> tuple[int | None, int]:
+        """The latest instant learnt, in nanoseconds since 1970, and how many rows came at it."""
+        latest, rows, *_ = self._engine.seen.item(0)
+        return (None if latest == NO_TIME else latest), rows
+
+    @property
+    def nbytes(self) -> int:
+        """Bytes of state, without the tables that detectors share."""
+        return sum(array.nbytes for _, array in storage.own_arrays(self._engine))
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot({"config": self._config.model_dump_json()}, storage.to_arrays(self._engine))
+
+    @classmethod
+    def restore(cls, snapshot: Snapshot) -> Self:
+        detector = cls(_parse_config(snapshot.meta["config"]))
+        detector._adopt(storage.from_arrays(detector._engine, snapshot.arrays))
+        return detector
+
+    def __repr__(self) -> str:
+        return f"<Detector {self._config.preset!r} after {self._engine.alarms.now['rows'][0]} rows>"
+
+    def _adopt(self, engine: Engine) -> None:
+        self._engine = engine
+        self._handle = pack(engine)
+
+    def _run(
+        self, values: np.ndarray, times: Times, context: np.ndarray | None, signals: int
+    ) -> tuple[Scores, np.ndarray]:
+        count, words = len(values), word_count(self._config.context.bits)
+        times = check_timestamps(times, count)
+        if context is None:
+            context = np.zeros((count, words), dtype=np.int64)
+        elif context.shape != (count, words):
+            raise InputError(f"context must have the shape {(count, words)}, not {context.shape}")
+        if self._needs_time and ((times.instant == NO_TIME) & ~np.isnan(values)).any():
+            raise InputError(_NEEDS_TIME)
+
+        rows = (np.require(values, np.float64, ["C", "W"]), *times, np.require(context, np.int64, ["C", "W"]))
+        results = (
+            np.empty(count),
+            np.empty(count, np.int8),
+            np.empty(count, np.int8),
+            np.empty((count, signals)),
+        )
+        row = 0
+        while row < count:
+            stop = min(row + _ROWS_PER_CALL, count)
+            row = step_many(self._handle, row, stop, rows, results)
+            if row < stop:
+                self._adopt(enlarge(self._engine))
+        return Scores.from_verdicts(*results[:3]), results[3]
+
+
+_parse_config = functools.lru_cache(maxsize=64)(Config.model_validate_json)

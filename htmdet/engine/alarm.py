@@ -1,0 +1,85 @@
+"""Scores become alarms: warm-up, threshold, refractory period and the alarm budget.
+
+A score's *evidence* is its odds, `score / (1 - score)`, which has no upper bound.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from htmdet.check.timestamps import NO_TIME
+from htmdet.config import AlarmConfig
+from htmdet.engine.arrays import record
+from htmdet.engine.encode import DAY
+from htmdet.engine.jit import inline, kernel, stage
+
+QUIET, MISSING, WARMING_UP, SUPPRESSED, ALARM = range(5)
+SENSITIVITY_SPAN = 4.0  # evidence needed at sensitivity 0 over that needed at 1
+BUDGET_STEP = 0.1  # change in the logarithm of the evidence needed, per alarm over or under budget
+BUDGET_REACH = 3.0  # its most, below the threshold: a quiet stream must not bank alarms for ever
+
+
+class Alarms(NamedTuple):
+    threshold: float
+    warmup: int
+    refractory: int
+    escalation: float
+    per_nanosecond: float  # the budget, or 0 for none
+    now: np.ndarray
+
+
+def make_alarms(config: AlarmConfig) -> Alarms:
+    return Alarms(
+        threshold=_moved.py_func(config.threshold, SENSITIVITY_SPAN ** (0.5 - config.sensitivity)),
+        warmup=config.warmup,
+        refractory=config.refractory,
+        escalation=config.escalation or math.inf,
+        per_nanosecond=(config.per_day or 0.0) / DAY,
+        now=record(rows=0, quiet_until=0, last_score=0.0, overspent=0.0, paid_until=NO_TIME),
+    )
+
+
+@inline
+def _moved(score: float, factor: float) -> float:
+    """The score with `factor` times the evidence."""
+    return score if factor == 1 else score * factor / (score * factor + (1 - score))
+
+
+@stage
+def judge(alarms: Alarms, score: float, instant: int) -> int:
+    """What becomes of the next row that has a value."""
+    now = alarms.now[0]
+    now["rows"] += 1
+    if now["rows"] <= alarms.warmup:
+        return WARMING_UP
+    threshold = _budget_threshold(alarms, instant) if alarms.per_nanosecond else alarms.threshold
+    if now["rows"] <= now["quiet_until"]:
+        escalates = score > _moved(now["last_score"], alarms.escalation)
+        if not escalates:
+            return SUPPRESSED
+    if score < threshold:
+        return QUIET
+    now["quiet_until"], now["last_score"] = now["rows"] + alarms.refractory, score
+    now["overspent"] += alarms.per_nanosecond > 0
+    return ALARM
+
+
+@inline
+def _budget_threshold(alarms: Alarms, instant: int) -> float:
+    now = alarms.now[0]
+    if instant > now["paid_until"]:
+        if now["paid_until"] != NO_TIME:
+            earned = min(
+                (float(instant) - now["paid_until"]) * alarms.per_nanosecond, 1.0
+            )  # a pause earns little
+            now["overspent"] = max(now["overspent"] - earned, -BUDGET_REACH / BUDGET_STEP)
+        now["paid_until"] = instant
+    return _moved(alarms.threshold, math.exp(min(BUDGET_STEP * now["overspent"], 50.0)))
+
+
+@kernel
+def judge_all(alarms: Alarms, scores: np.ndarray, instants: np.ndarray, verdicts: np.ndarray) -> None:
+    """The alarm stage alone, on scores from elsewhere. NaN marks a missing row."""
+    for row in range(len(scores)):
+        verdicts[row] = MISSING if math.isnan(scores[row]) else judge(alarms, scores[row], instants[row])

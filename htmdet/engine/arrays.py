@@ -1,0 +1,34 @@
+"""Making and enlarging the arrays that hold state."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+GROWTH = 1.125  # a trade between spare memory and the number of times that arrays are copied
+
+
+def record(**fields: Any) -> np.ndarray:
+    """Named numbers that a kernel can change, as an array of one record. Each takes its value's type."""
+    kinds = [(name, np.float64 if isinstance(value, float) else np.int64) for name, value in fields.items()]
+    return np.array([tuple(fields.values())], dtype=kinds)
+
+
+def zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, dtype=np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def resized(array: np.ndarray, rows: int) -> np.ndarray:
+    """A copy with `rows` rows, at least as many as before; the new ones are zero."""
+    larger = zeros((rows, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def with_room(array: np.ndarray, rows: int) -> np.ndarray:
+    """The array itself if it has `rows` rows, or else a copy with some to spare."""
+    return array if len(array) >= rows else resized(array, int(rows * GROWTH))

@@ -1,0 +1,38 @@
+"""The named configurations, each as its differences from the published first-order model."""
+
+import functools
+from typing import Any
+
+from htmdet.config import Config
+from htmdet.errors import ConfigError
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {"blind": True, "memory.effective_step": 0.2, "alarm.warmup": 150},
+    "first-order": {},
+    "effective-steps": {"memory.effective_step": 0.2},
+    # The settings of NAB's numentaTM entry.
+    "nupic": {
+        "value": {"encoder": "random-distributed", "active": 21, "padding": 0.2},
+        "time": {"role": "proximal", "encoder": "scalar", "slots": 1440},
+        "pooler.potential": 0.8,
+        "memory": {"cells_per_column": 32, "max_segments": 128, "threshold": 20, "distinct_draws": True},
+        "score": {"measure": "raw", "likelihood.enabled": True, "extreme_margin": 0.05},
+        "alarm.threshold": 0.5,
+    },
+}
+_SHORTHANDS = {"sensitivity": "alarm.sensitivity", "alarms_per_day": "alarm.per_day"}
+
+
+def make_config(preset: str | Config = "default", **overrides: Any) -> Config:
+    """A preset or configuration with changes, such as `seed=1` or `memory={"threshold": 20, "distinct_draws": True}`."""
+    if not isinstance(preset, Config):
+        if not isinstance(preset, str) or preset not in PRESETS:
+            raise ConfigError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
+        preset = _preset(preset)
+    changes = {_SHORTHANDS.get(name, name): value for name, value in overrides.items()}
+    return preset.replace(changes) if changes else preset
+
+
+@functools.cache
+def _preset(name: str) -> Config:
+    return Config().replace({"preset": name, **PRESETS[name]})
