@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from htmdet.config import Config as Config
     from htmdet.detector import Detector as Detector
+    from htmdet.fleet import Fleet as Fleet
     from htmdet.presets import make_config as make_config
     from htmdet.replay import replay_alarms as replay_alarms
     from htmdet.replay import replay_scores as replay_scores
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Config": "config",
     "Detector": "detector",
+    "Fleet": "fleet",
     "Result": "result",
     "make_config": "presets",
     "replay_alarms": "replay",
