@@ -33,6 +33,7 @@ class NabScore(NamedTuple):
     fp: int  # alarm rows outside them
     found: int  # windows with an alarm
     windows: int
+    false_alarm_cost: float  # what the alarms outside windows take from `raw`
 
 
 class NabScorer:
@@ -62,7 +63,7 @@ class NabScorer:
         self._worth, self._window = np.concatenate(worth), np.concatenate(window)
         self._counts = ~np.isnan(self._worth)
         # As in NAB, a window that ends within probation cannot be missed, yet counts towards 100.
-        self._missable = len(np.unique(self._window[self._counts & (self._window >= 0)]))
+        self.missable = len(np.unique(self._window[self._counts & (self._window >= 0)]))
 
     def best(self, scores: Sequence[ArrayLike]) -> dict[str, NabScore]:
         """Each profile at its own best threshold, one for all the streams. Of equals, the highest."""
@@ -107,7 +108,7 @@ class NabScorer:
         )
         picked = {}
         for name, profile in PROFILES.items():
-            null = -profile.miss * self._missable
+            null = -profile.miss * self.missable
             above_null = earned + profile.miss * found + profile.false_alarm * lost
             i = np.argmax(above_null)
             picked[name] = NabScore(
@@ -118,6 +119,7 @@ class NabScorer:
                 fp=int(stops[i] - tp[i]),
                 found=int(found[i]),
                 windows=self._windows,
+                false_alarm_cost=float(profile.false_alarm * abs(lost[i])),
             )
         return picked
 

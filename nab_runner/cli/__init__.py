@@ -3,8 +3,11 @@
 import typer
 
 from htmdet.cli.guard import run_guarded
+from nab_runner.cli import commands
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (commands.run, commands.score, commands.compare, commands.sweep, commands.look):
+    app.command()(command)
 
 
 @app.callback()

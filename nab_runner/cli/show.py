@@ -1,0 +1,116 @@
+"""Results as terminal tables and as JSON."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+from pydantic_core import to_json
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from htmdet.evaluate.nab import PROFILES
+from nab_runner.benchmark import Run
+from nab_runner.scoreboard import PROFILE_TITLES, SCOREBOARD
+from nab_runner.sweeps.results import SweepResult
+from nab_runner.sweeps.plan import BASELINE
+from nab_runner.sweeps.statistics import verdict, with_interval
+from nab_runner.thresholds import Profiles
+
+KINDS = {True: "blind", False: "range-given", None: "blind or range-given: result files do not say"}
+
+
+def print_json(data: dict[str, Any]) -> None:
+    print(to_json(data, indent=1, inf_nan_mode="null").decode())
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for number, name in enumerate(header):
+        table.add_column(name, justify="right" if number else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 1000  # a file has no edge to wrap at
+    print(title)
+    console.print(table)
+
+
+def _cell(value: Any) -> str:
+    return "-" if pd.isna(value) else f"{value:.1f}" if isinstance(value, float) else str(value)
+
+
+def show_run(run: Run, by: str | None, as_json: bool) -> None:
+    ways = {}
+    if run.alarm is not None:
+        ways = {"without_refractory": run.unsuppressed(), "with_refractory": run.suppressed(), "alarm": run.from_alarms()}
+    parts = None if by is None else run.by_file() if by == "file" else run.by_category()
+    if as_json:
+        about = {"detector": run.name, "corpus": run.corpus.name, "blind": run.blind}
+        more: dict[str, Any] = {way: _plain(profiles) for way, profiles in ways.items()}
+        if parts is not None:
+            more[f"by_{by}"] = parts.to_dict("records")
+        print_json(about | _plain(run.profiles) | more)
+        return
+
+    kind = KINDS[run.blind]
+    rows = [(run.name, run.profiles)]
+    if run.alarm is not None:
+        titles = ["without refractory period", "with refractory period", "alarms at shipped threshold"]
+        titles[run.suppress] += " (exported)"
+        rows = list(zip(titles, ways.values(), strict=True))
+    standard = run["standard"]
+    print_table(
+        f"{run.name} on {run.corpus.name} ({len(run.corpus.streams)} files, {standard.windows} windows), {kind}",
+        ["", *PROFILE_TITLES.values(), "threshold", "found", "false"],
+        [
+            (title, *(score.score for score in p.values()), f"{(s := p['standard']).threshold:.4g}", s.found, s.fp)
+            for title, p in rows
+        ],
+    )
+    if run.corpus.is_nab:
+        ours = {f"> {run.name}": tuple(run[name].score for name in PROFILES)}
+        ranked = sorted((SCOREBOARD | ours).items(), key=lambda row: -row[1][0])
+        title = "NAB's published scoreboard, whose runs were range-given"
+        print_table(title, ["", *PROFILE_TITLES.values()], [(name, *scores) for name, scores in ranked])
+    if parts is not None:
+        scores = parts.pivot(index=by, columns="profile", values="score")[list(PROFILES)]
+        counts = parts[parts["profile"] == "standard"].set_index(by)[["found", "windows", "fp"]]
+        header = [str(by), *PROFILE_TITLES.values(), "found", "windows", "false"]
+        print_table("At the whole corpus's thresholds", header, scores.join(counts).itertuples())
+
+
+def _plain(profiles: Profiles) -> dict[str, Any]:
+    return {name: score._asdict() for name, score in profiles.items()}
+
+
+def show_comparison(table: pd.DataFrame, profile: str) -> None:
+    rows = []
+    corpora = table["corpus"].unique().tolist()
+    for name, each in table[table["profile"] == profile].groupby("detector", sort=False):
+        first, scores = each.iloc[0], each["score"]
+        threshold = f"{first['threshold']:.4g} {'fitted' if first['fitted'] else 'shipped'}"
+        rest = [scores.iloc[1:].mean()] if len(corpora) > 2 else []
+        rows.append((name, KINDS[bool(first["blind"])], threshold, *scores, *rest))
+    print_table(
+        f"NAB score of the alarms, {PROFILE_TITLES[profile]} profile; fitted thresholds are from {corpora[0]}",
+        ["detector", "run", "threshold", *corpora, *(["mean of rest"] if len(corpora) > 2 else [])],
+        rows,
+    )
+
+
+def show_sweep(result: SweepResult) -> None:
+    kinds = {variant.name: KINDS[not variant.config.needs_range] for variant in result.plan.variants}
+    for corpus, summary in result.summary.groupby("corpus", sort=False):
+        rows = []
+        for name, profiles in summary.groupby("variant", sort=False):
+            cells = [
+                row.score if name == BASELINE else with_interval(row.difference, row.high)
+                for row in profiles.itertuples()
+            ]
+            standard = profiles.iloc[0]
+            said = "" if name == BASELINE else verdict(standard["low"], standard["high"])
+            rows.append((name, kinds[str(name)], *cells, said))
+        title = f"{corpus}: difference from the baseline, with 95% intervals over {len(result.plan.seeds)} seeds"
+        print_table(title, ["variant", "run", *PROFILE_TITLES.values(), "on standard"], rows)

@@ -1,0 +1,42 @@
+"""NAB's corpus, fetched once from a pinned commit into the user's cache."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from htmdet.errors import InputError
+from nab_runner.progress import track
+
+COMMIT = "ea702d75cc2258d9d7dd35ca8e5e2539d71f3140"
+URL = f"https://raw.githubusercontent.com/numenta/NAB/{COMMIT}/"
+CHECKSUMS = Path(__file__).with_name("nab_checksums.txt")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("HTMDET_CACHE") or platformdirs.user_cache_path("htmdet"))
+
+
+def nab_checksums() -> dict[str, str]:
+    """The SHA-256 of each of NAB's files, by its path."""
+    return dict(line.split() for line in CHECKSUMS.read_text().splitlines())
+
+
+def fetch_nab() -> Path:
+    """The folder of the cached corpus. Only files that are absent or damaged are downloaded."""
+    import pooch
+    import requests
+
+    url = os.environ.get("HTMDET_NAB_URL", URL)
+    store = pooch.create(cache_folder() / COMMIT[:12] / "nab", url, registry=nab_checksums())
+    pooch.get_logger().setLevel("WARNING")
+    way_out = "pass a local copy of github.com/numenta/NAB with --data DIR"
+    for name in track(store.registry, "Fetching NAB", len(store.registry)):
+        try:
+            store.fetch(name)
+        except requests.RequestException as error:
+            cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+            raise InputError(f"could not download {store.get_url(name)} ({cause}): {way_out}") from error
+        except ValueError as error:
+            raise InputError(f"{store.get_url(name)} does not match its checksum: {way_out}") from error
+    return Path(store.abspath)

@@ -1,0 +1,78 @@
+"""One file of a corpus as a page: values, scores, windows, alarms, and the columns around any row."""
+
+import base64
+import difflib
+import zlib
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from htmdet import Config, Detector
+from htmdet.errors import InputError, import_extra
+from htmdet.state.atomic import replacing
+from nab_runner.contenders import give_range
+from nab_runner.corpus import Corpus, Data, Stream, load_corpus
+from nab_runner.pages import render_page
+
+COLUMN_ROWS = 30_000  # rows around the chosen one whose columns the page holds
+BURSTING = 1 << 15  # above any column's number
+
+
+def write_file_view(file: str, data: Data, config: Config, row: int | None, out: Path | None) -> Path:
+    plotly = import_extra("plotly.offline", "plots")
+    stream = _find_stream(load_corpus(data), file)
+    rows = len(stream.values)
+    if row is None:
+        row = sum(stream.windows[0]) // 2 if stream.windows else rows // 2
+    if row >= rows:
+        raise InputError(f"{stream.name} has no row {row}: its rows are 0 to {rows - 1}")
+    page = render_page(
+        "file.html",
+        title=stream.name,
+        config=config,
+        plotly=plotly.get_plotlyjs(),
+        trace=_trace(stream, give_range(config, stream.values), row),
+    )
+    out = out or Path(f"{PurePosixPath(stream.name).stem}.html")
+    with replacing(out) as written:
+        written.write(page)
+    return out
+
+
+def _find_stream(corpus: Corpus, file: str) -> Stream:
+    wanted = Path(file).as_posix().removesuffix(".csv") + ".csv"
+    found = [s for s in corpus.streams if f"/{s.name}".endswith(f"/{wanted}") or wanted.endswith(f"/{s.name}")]
+    if len(found) > 1:
+        raise InputError(f"{file} could be {' or '.join(stream.name for stream in found)}")
+    if not found:
+        nearest = difflib.get_close_matches(wanted, [stream.name for stream in corpus.streams], 1, 0)[0]
+        raise InputError(f"{corpus.name} has no file {file!r}; the nearest is {nearest!r}")
+    return found[0]
+
+
+def _trace(stream: Stream, config: Config, row: int) -> dict[str, Any]:
+    values, times = stream.values, stream.times
+    result = Detector(config).run_checked(values, times)
+
+    first = max(0, min(row - COLUMN_ROWS // 2, len(values) - COLUMN_ROWS))
+    detector = Detector(config)
+    detector.run_checked(values[:first], times.take(slice(first)))
+    columns = []
+    for i in range(first, min(first + COLUMN_ROWS, len(values))):
+        detector.run_checked(values[i : i + 1], times.take(slice(i, i + 1)))
+        active, bursting = detector.columns()
+        columns.append(active + BURSTING * np.isin(active, bursting, kind="table"))
+    return {
+        "row": row,
+        "values": [None if np.isnan(value) else value for value in values.tolist()],
+        "times": pd.DatetimeIndex(times.wall.view("M8[ns]")).astype(str).tolist(),
+        "scores": result.score.round(4).tolist(),
+        "alarms": np.flatnonzero(result.alarm).tolist(),
+        "windows": stream.windows,
+        "first": first,
+        "starts": np.cumsum([0, *map(len, columns)]).tolist(),
+        "columns": base64.b64encode(zlib.compress(np.concatenate(columns).astype("<u2").tobytes())).decode(),
+        "bursting": BURSTING,
+    }

@@ -1,0 +1,65 @@
+"""Runs the cells of a sweep that are not already kept."""
+
+import itertools
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from nab_runner.corpus import Corpus, Data, load_corpora
+from nab_runner.download import cache_folder
+from nab_runner.progress import track
+from nab_runner.sweeps.cache import Cache, code_version
+from nab_runner.sweeps.cells import Cell, Outcome, run_cells
+from nab_runner.sweeps.plan import Source, make_plan
+from nab_runner.sweeps.results import SweepResult, collect
+from nab_runner.sweeps.workers import Failure, run_locally, run_on_cluster
+
+
+def sweep(
+    source: Source,
+    data: Sequence[Data] | Data = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> SweepResult:
+    """Run a sweep file, or a mapping of the same shape. `data` takes the place of its corpora.
+
+    With `out`, the tables, the report and the finished cells go in that folder. Without, finished cells are
+    kept in the user's cache. `scheduler` is the address of a Dask scheduler to use instead of local cores.
+    """
+    plan = make_plan(source)
+    corpora = load_corpora(data or plan.corpora)
+    cache = Cache(cache_folder() / "cells" if out is None else Path(out) / "cells")
+    places = list(itertools.product(plan.variants, corpora, plan.seeds))
+    wanted = [
+        (corpus, Cell(variant.config.replace({"seed": seed}), variant.tuned)) for variant, corpus, seed in places
+    ]
+    outcomes: dict[str, Outcome | Failure | None] = {}
+    to_run: dict[tuple[Corpus, str], list[Cell]] = defaultdict(list)
+    for corpus, cell in wanted:
+        if (key := _key(corpus, cell)) not in outcomes:
+            outcomes[key] = cache.get(key)
+            if outcomes[key] is None:
+                to_run[corpus, cell.shared_part()].append(cell)
+
+    work = dict(enumerate((corpus, cells, code_version()) for (corpus, _), cells in to_run.items()))
+    finished = run_on_cluster(run_cells, work, scheduler) if scheduler else run_locally(run_cells, work, jobs)
+    for number, result in track(finished, "Sweeping", len(work)) if work else ():
+        corpus, cells, _ = work[number]
+        for i, key in enumerate(_key(corpus, cell) for cell in cells):
+            if isinstance(result, Failure):
+                outcomes[key] = result
+            else:
+                outcomes[key] = result[i]
+                cache.put(key, result[i])
+
+    results = collect(plan, corpora, zip(places, (outcomes[_key(*each)] for each in wanted), strict=True), len(work))
+    if out is not None:
+        results.write(out)
+    return results
+
+
+def _key(corpus: Corpus, cell: Cell) -> str:
+    return f"{corpus.digest} {cell.tuned} {cell.config.model_dump_json()}"
