@@ -56,4 +56,6 @@ BASELINES: dict[str, Baseline] = {
 
 
 def installed_baselines() -> list[str]:
-    return [name for name, detect in BASELINES.items() if detect is not half_space_trees or find_spec("river")]
+    return [
+        name for name, detect in BASELINES.items() if detect is not half_space_trees or find_spec("river")
+    ]

@@ -19,7 +19,7 @@ from nab_runner.contenders import Contender, ScoreFunction, from_config, from_fu
 from nab_runner.corpus import Corpus, Data, load_corpus
 from nab_runner.progress import track
 from nab_runner.result_files import read_results, write_results
-from nab_runner.thresholds import Profiles, replay, score_alarms, tune_threshold
+from nab_runner.thresholds import REFRACTORY_ONLY, Profiles, replay, score_alarms, tune_threshold
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +64,7 @@ class Run:
 
     def tuned(self) -> Profiles:
         """With a refractory period, at the best threshold for each profile."""
-        return tune_threshold(self.corpus, self.scores, self.alarm or AlarmConfig(warmup=0))
+        return tune_threshold(self.corpus, self.scores, self.alarm or REFRACTORY_ONLY)
 
     def by_file(self) -> pd.DataFrame:
         return pd.concat(

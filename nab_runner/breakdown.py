@@ -19,12 +19,16 @@ def by_file(corpus: Corpus, scores: Sequence[np.ndarray], threshold: float, prof
         null = -PROFILES[profile].miss * scorer.missable
         rows.append({"file": stream.name, "null": null, **scorer.at([each], threshold)[profile]._asdict()})
     files = pd.DataFrame(rows).assign(profile=profile)
-    files["points"] = 100 * (files["raw"] - files["null"]) / ((files["windows"] - files["null"]).sum() or np.nan)
+    files["points"] = (
+        100 * (files["raw"] - files["null"]) / ((files["windows"] - files["null"]).sum() or np.nan)
+    )
     return files[["profile", "file", "score", "points", *COUNTS]]
 
 
 def by_category(files: pd.DataFrame) -> pd.DataFrame:
     category = files["file"].str.rpartition("/")[0].rename("category")
     sums = files.groupby(["profile", category], sort=False)[["points", *COUNTS]].sum()
-    sums.insert(0, "score", 100 * (sums["raw"] - sums["null"]) / (sums["windows"] - sums["null"]).replace(0, np.nan))
+    sums.insert(
+        0, "score", 100 * (sums["raw"] - sums["null"]) / (sums["windows"] - sums["null"]).replace(0, np.nan)
+    )
     return sums.reset_index()

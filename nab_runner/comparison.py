@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from htmdet import make_config
-from htmdet.config import AlarmConfig
 from htmdet.errors import InputError
 from nab_runner.baselines import installed_baselines
 from nab_runner.benchmark import run_contender
 from nab_runner.contenders import from_baseline, from_config
 from nab_runner.corpus import Data, load_corpora
-from nab_runner.thresholds import at_threshold, score_alarms
+from nab_runner.thresholds import REFRACTORY_ONLY, at_threshold, score_alarms
 
 
 def compare(
@@ -35,7 +34,7 @@ def compare(
         raise InputError(f"thresholds are fitted on the first corpus, but {corpora[0].name} has no windows")
     rows = []
     for contender in contenders:
-        alarm, fitted = contender.alarm or AlarmConfig(warmup=0), fit or contender.alarm is None
+        alarm, fitted = contender.alarm or REFRACTORY_ONLY, fit or contender.alarm is None
         for corpus in corpora:
             run = run_contender(contender, corpus, jobs)
             if fitted and corpus is corpora[0]:

@@ -14,7 +14,7 @@ from htmdet.check.timestamps import Times, check_timestamp
 from htmdet.check.values import check_values
 from htmdet.errors import InputError
 from htmdet.evaluate.nab import NabScorer
-from nab_runner.download import fetch_nab, nab_checksums
+from nab_runner.download import fetch_nab
 from nab_runner.series_file import read_series
 
 LABELS = "labels/combined_windows.json"
@@ -54,15 +54,6 @@ class Corpus:
                 digest.update(array.tobytes())
         return digest.hexdigest()
 
-    @property
-    def is_nab(self) -> bool:
-        """Whether NAB's scoreboard is comparable. Git may have changed the line ends."""
-        own = {
-            name: hashlib.sha256((self.folder / name).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
-            for name in [LABELS, *(f"data/{stream.name}" for stream in self.streams)]
-        }
-        return own == nab_checksums()
-
 
 Data = Corpus | str | os.PathLike[str] | None
 
@@ -91,7 +82,9 @@ def load_corpus(data: Data = None) -> Corpus:
 def load_corpora(data: Sequence[Data] | Data) -> list[Corpus]:
     """Corpora with distinct names: those whose folders share a name go by their paths."""
     several = data if isinstance(data, Sequence) and not isinstance(data, str) else [data]
-    corpora = list({corpus.folder.resolve(): corpus for corpus in map(load_corpus, several or [None])}.values())
+    corpora = list(
+        {corpus.folder.resolve(): corpus for corpus in map(load_corpus, several or [None])}.values()
+    )
     names = [corpus.name for corpus in corpora]
     return [replace(each, name=str(each.folder)) if names.count(each.name) > 1 else each for each in corpora]
 

@@ -17,18 +17,14 @@ def cache_folder() -> Path:
     return Path(os.environ.get("HTMDET_CACHE") or platformdirs.user_cache_path("htmdet"))
 
 
-def nab_checksums() -> dict[str, str]:
-    """The SHA-256 of each of NAB's files, by its path."""
-    return dict(line.split() for line in CHECKSUMS.read_text().splitlines())
-
-
 def fetch_nab() -> Path:
     """The folder of the cached corpus. Only files that are absent or damaged are downloaded."""
     import pooch
     import requests
 
     url = os.environ.get("HTMDET_NAB_URL", URL)
-    store = pooch.create(cache_folder() / COMMIT[:12] / "nab", url, registry=nab_checksums())
+    store = pooch.create(cache_folder() / COMMIT[:12] / "nab", url)
+    store.load_registry(CHECKSUMS)
     pooch.get_logger().setLevel("WARNING")
     way_out = "pass a local copy of github.com/numenta/NAB with --data DIR"
     for name in track(store.registry, "Fetching NAB", len(store.registry)):

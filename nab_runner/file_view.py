@@ -43,7 +43,9 @@ def write_file_view(file: str, data: Data, config: Config, row: int | None, out:
 
 def _find_stream(corpus: Corpus, file: str) -> Stream:
     wanted = Path(file).as_posix().removesuffix(".csv") + ".csv"
-    found = [s for s in corpus.streams if f"/{s.name}".endswith(f"/{wanted}") or wanted.endswith(f"/{s.name}")]
+    found = [
+        s for s in corpus.streams if f"/{s.name}".endswith(f"/{wanted}") or wanted.endswith(f"/{s.name}")
+    ]
     if len(found) > 1:
         raise InputError(f"{file} could be {' or '.join(stream.name for stream in found)}")
     if not found:

@@ -17,7 +17,9 @@ def installed() -> bool:
 
 def check_supported(config: Config) -> None:
     if not config.needs_range or config.memory.effective_step:
-        raise ConfigError("htm.core runs one layer with a given range and no effective steps: try first-order")
+        raise ConfigError(
+            "htm.core runs one layer with a given range and no effective steps: try first-order"
+        )
     if not installed():
         raise MissingExtraError("htm.core is not installed: build it from github.com/htm-community/htm.core")
 

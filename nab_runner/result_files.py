@@ -67,10 +67,14 @@ def _find_run(folder: Path, corpus: Corpus) -> tuple[Path, str]:
         paths = list(folder.glob(pattern)) or folder.glob(f"*/{pattern}")
         found.update((path.parents[1], path.name.removesuffix(f"_{file}")) for path in paths)
     if not found:
-        raise InputError(f"{folder} holds no results for {corpus.name}: expected CATEGORY/NAME_FILE.csv in it")
+        raise InputError(
+            f"{folder} holds no results for {corpus.name}: expected CATEGORY/NAME_FILE.csv in it"
+        )
     # One file's name may end in another's, which suggests a run that is not there; a real one has more files.
     (root, _), most = found.most_common(1)[0]
     runs = sorted(run for run, files in found.items() if files == most or run[0] != root)
     if len(runs) > 1:
-        raise InputError(f"{folder} holds several runs ({', '.join(name for _, name in runs)}): name one's folder")
+        raise InputError(
+            f"{folder} holds several runs ({', '.join(name for _, name in runs)}): name one's folder"
+        )
     return runs[0]

@@ -1,5 +1,8 @@
 """NAB's published scores, as its README lists them at the pinned commit. All these runs were range-given."""
 
+# `Corpus.digest` of the data that these scores are for.
+NAB_DIGEST = "203bdcaa9c82a59aebc233325e8ce228c7945bd8b29f0034a00217dc0755ee45"
+
 # Standard, low FP, low FN. Numenta HTM's is the top of a range of seeds; its plain-memory twin is not in the
 # README, and comes from results/final_results.json.
 SCOREBOARD = {

@@ -1,4 +1,4 @@
-"""One CSV file of NAB's layout. The layout is a standard that other scorers read too, so nothing is guessed."""
+"""One CSV file of NAB's layout. Other scorers read the same files, so nothing is guessed."""
 
 from pathlib import Path
 

@@ -10,6 +10,7 @@ from htmdet.evaluate.nab import NO_ALARMS, NabScore
 from nab_runner.corpus import Corpus
 
 Profiles = dict[str, NabScore]
+REFRACTORY_ONLY = AlarmConfig.model_validate({"warmup": 0})  # for detectors with no alarm stage of their own
 STEP = 1.03  # rows at or above one candidate threshold, over those at or above the one before
 
 

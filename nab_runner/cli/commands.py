@@ -70,7 +70,9 @@ def compare(
     from nab_runner import comparison
     from nab_runner.cli.show import print_json, show_comparison
 
-    table = comparison.compare(data, preset or ["default"], baselines=baselines, fit=fit, seed=seed, jobs=jobs)
+    table = comparison.compare(
+        data, preset or ["default"], baselines=baselines, fit=fit, seed=seed, jobs=jobs
+    )
     if as_json:
         print_json({"results": table.to_dict("records")})
     else:
@@ -81,7 +83,8 @@ def sweep(
     file: Annotated[Path, typer.Argument(help="A TOML file of a baseline, variants, grids and seeds.")],
     data: ManyData = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="For tables, report and finished work. By default FILE-results.")
+        Path | None,
+        typer.Option(metavar="DIR", help="For tables, report and finished work. By default FILE-results."),
     ] = None,
     jobs: Jobs = None,
     scheduler: Annotated[

@@ -11,9 +11,9 @@ from rich.table import Table
 
 from htmdet.evaluate.nab import PROFILES
 from nab_runner.benchmark import Run
-from nab_runner.scoreboard import PROFILE_TITLES, SCOREBOARD
-from nab_runner.sweeps.results import SweepResult
+from nab_runner.scoreboard import NAB_DIGEST, PROFILE_TITLES, SCOREBOARD
 from nab_runner.sweeps.plan import BASELINE
+from nab_runner.sweeps.results import SweepResult
 from nab_runner.sweeps.statistics import verdict, with_interval
 from nab_runner.thresholds import Profiles
 
@@ -44,7 +44,11 @@ def _cell(value: Any) -> str:
 def show_run(run: Run, by: str | None, as_json: bool) -> None:
     ways = {}
     if run.alarm is not None:
-        ways = {"without_refractory": run.unsuppressed(), "with_refractory": run.suppressed(), "alarm": run.from_alarms()}
+        ways = {
+            "without_refractory": run.unsuppressed(),
+            "with_refractory": run.suppressed(),
+            "alarm": run.from_alarms(),
+        }
     parts = None if by is None else run.by_file() if by == "file" else run.by_category()
     if as_json:
         about = {"detector": run.name, "corpus": run.corpus.name, "blind": run.blind}
@@ -54,22 +58,26 @@ def show_run(run: Run, by: str | None, as_json: bool) -> None:
         print_json(about | _plain(run.profiles) | more)
         return
 
-    kind = KINDS[run.blind]
     rows = [(run.name, run.profiles)]
     if run.alarm is not None:
         titles = ["without refractory period", "with refractory period", "alarms at shipped threshold"]
         titles[run.suppress] += " (exported)"
         rows = list(zip(titles, ways.values(), strict=True))
-    standard = run["standard"]
     print_table(
-        f"{run.name} on {run.corpus.name} ({len(run.corpus.streams)} files, {standard.windows} windows), {kind}",
+        f"{run.name} on {run.corpus.name} ({run['standard'].windows} windows), {KINDS[run.blind]}",
         ["", *PROFILE_TITLES.values(), "threshold", "found", "false"],
         [
-            (title, *(score.score for score in p.values()), f"{(s := p['standard']).threshold:.4g}", s.found, s.fp)
+            (
+                title,
+                *(score.score for score in p.values()),
+                f"{(s := p['standard']).threshold:.4g}",
+                s.found,
+                s.fp,
+            )
             for title, p in rows
         ],
     )
-    if run.corpus.is_nab:
+    if run.corpus.digest == NAB_DIGEST:
         ours = {f"> {run.name}": tuple(run[name].score for name in PROFILES)}
         ranked = sorted((SCOREBOARD | ours).items(), key=lambda row: -row[1][0])
         title = "NAB's published scoreboard, whose runs were range-given"
@@ -94,7 +102,7 @@ def show_comparison(table: pd.DataFrame, profile: str) -> None:
         rest = [scores.iloc[1:].mean()] if len(corpora) > 2 else []
         rows.append((name, KINDS[bool(first["blind"])], threshold, *scores, *rest))
     print_table(
-        f"NAB score of the alarms, {PROFILE_TITLES[profile]} profile; fitted thresholds are from {corpora[0]}",
+        f"NAB score of the alarms, {PROFILE_TITLES[profile]} profile; thresholds fitted on {corpora[0]}",
         ["detector", "run", "threshold", *corpora, *(["mean of rest"] if len(corpora) > 2 else [])],
         rows,
     )
@@ -106,11 +114,13 @@ def show_sweep(result: SweepResult) -> None:
         rows = []
         for name, profiles in summary.groupby("variant", sort=False):
             cells = [
-                row.score if name == BASELINE else with_interval(row.difference, row.high)
-                for row in profiles.itertuples()
+                row["score"] if name == BASELINE else with_interval(row["difference"], row["high"])
+                for row in profiles.to_dict("records")
             ]
             standard = profiles.iloc[0]
             said = "" if name == BASELINE else verdict(standard["low"], standard["high"])
             rows.append((name, kinds[str(name)], *cells, said))
-        title = f"{corpus}: difference from the baseline, with 95% intervals over {len(result.plan.seeds)} seeds"
+        title = (
+            f"{corpus}: difference from the baseline, with 95% intervals over {len(result.plan.seeds)} seeds"
+        )
         print_table(title, ["variant", "run", *PROFILE_TITLES.values(), "on standard"], rows)

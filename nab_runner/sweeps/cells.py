@@ -41,7 +41,9 @@ def _score_stream(stream: Stream, configs: list[Config]) -> list[np.ndarray]:
     if len(distinct) == 1:
         return [skip_missing(detector.run_checked(values, stream.times).score, values)] * len(configs)
     signals = detector.signals(values, stream.times)
-    scores = {key: skip_missing(replay_scores(signals, values, each), values) for key, each in distinct.items()}
+    scores = {
+        key: skip_missing(replay_scores(signals, values, each), values) for key, each in distinct.items()
+    }
     return [scores[config.score] for config in configs]
 
 

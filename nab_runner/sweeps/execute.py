@@ -34,7 +34,8 @@ def sweep(
     cache = Cache(cache_folder() / "cells" if out is None else Path(out) / "cells")
     places = list(itertools.product(plan.variants, corpora, plan.seeds))
     wanted = [
-        (corpus, Cell(variant.config.replace({"seed": seed}), variant.tuned)) for variant, corpus, seed in places
+        (corpus, Cell(variant.config.replace({"seed": seed}), variant.tuned))
+        for variant, corpus, seed in places
     ]
     outcomes: dict[str, Outcome | Failure | None] = {}
     to_run: dict[tuple[Corpus, str], list[Cell]] = defaultdict(list)
@@ -55,7 +56,9 @@ def sweep(
                 outcomes[key] = result[i]
                 cache.put(key, result[i])
 
-    results = collect(plan, corpora, zip(places, (outcomes[_key(*each)] for each in wanted), strict=True), len(work))
+    results = collect(
+        plan, corpora, zip(places, (outcomes[_key(*each)] for each in wanted), strict=True), len(work)
+    )
     if out is not None:
         results.write(out)
     return results

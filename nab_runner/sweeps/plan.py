@@ -55,9 +55,11 @@ def make_plan(source: Source) -> Plan:
 
 
 def dotted(settings: Mapping[str, Any], prefix: str = "") -> Settings:
-    flat = {}
+    flat: Settings = {}
     for name, value in settings.items():
-        flat |= dotted(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {f"{prefix}{name}": value}
+        flat |= (
+            dotted(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {f"{prefix}{name}": value}
+        )
     return flat
 
 
@@ -75,7 +77,9 @@ def _plan(table: Mapping[str, Any], folder: Path) -> Plan:
         raise ConfigError(f"variants times seeds come to {cells:,}, above the limit of {MAX_CELLS:,}")
 
     changes: dict[str, Settings] = {BASELINE: {}}
-    points = [dict(zip(grid, point, strict=True)) for grid in grids for point in itertools.product(*grid.values())]
+    points = [
+        dict(zip(grid, point, strict=True)) for grid in grids for point in itertools.product(*grid.values())
+    ]
     for name, change in [*file.variants.items(), *((_point_name(point), point) for point in points)]:
         if changes.setdefault(name, dotted(change)) != dotted(change):
             raise ConfigError(f"two different variants are named {name!r}")
@@ -103,7 +107,9 @@ def _point_name(point: Settings) -> str:
 def _variant(name: str, settings: Settings, thresholds: str) -> Variant:
     try:
         if settings.keys() & {"seed", "seeds", "corpora", "thresholds"}:
-            raise ConfigError("seeds, corpora and thresholds belong at the top of the file, above any [table]")
+            raise ConfigError(
+                "seeds, corpora and thresholds belong at the top of the file, above any [table]"
+            )
         config = make_config(**settings)
     except ConfigError as error:
         raise ConfigError(f"in {name!r}, {error}") from None

@@ -34,7 +34,9 @@ def render(result: "SweepResult") -> bytes:
 
 def _corpus_section(result: "SweepResult", corpus: Corpus) -> dict[str, Any]:
     def by_variant(table: pd.DataFrame, profiles: list[str]) -> dict[Any, pd.DataFrame]:
-        return dict(list(table[(table["corpus"] == corpus.name) & table["profile"].isin(profiles)].groupby("variant")))
+        return dict(
+            list(table[(table["corpus"] == corpus.name) & table["profile"].isin(profiles)].groupby("variant"))
+        )
 
     summaries = by_variant(result.summary, list(PROFILE_TITLES))
     cells, files = by_variant(result.table, ["standard"]), by_variant(result.moved, ["standard"])
@@ -49,7 +51,8 @@ def _corpus_section(result: "SweepResult", corpus: Corpus) -> dict[str, Any]:
                 "profiles": summaries[variant.name].to_dict("records"),
                 "moved": moved.to_dict("records"),
                 "reach": _reach(moved),
-                "look": len(moved) and _look(variant, corpus, moved["file"].iloc[0], cells[variant.name].iloc[0]),
+                "look": len(moved)
+                and _look(variant, corpus, moved["file"].iloc[0], cells[variant.name].iloc[0]),
             }
         )
     reach = _reach(result.summary[result.summary["corpus"] == corpus.name])
@@ -62,7 +65,15 @@ def _reach(table: pd.DataFrame) -> float:
 
 def _look(variant: Variant, corpus: Corpus, file: str, cell: pd.Series) -> str:
     settings = variant.settings | ({"alarm.threshold": min(cell["threshold"], 1.0)} if variant.tuned else {})
-    words = ["nab-runner", "look", file, "--data", str(corpus.folder), "--preset", settings.pop("preset")]
+    words = [
+        "nab-runner",
+        "look",
+        file,
+        "--data",
+        str(corpus.folder),
+        "--preset",
+        str(settings.pop("preset")),
+    ]
     for name, value in settings.items():
         words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value, default=float)}"]
     return shlex.join([*words, "--seed", str(cell["seed"])])

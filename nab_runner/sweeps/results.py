@@ -41,7 +41,9 @@ class SweepResult:
         """Each file's share of that difference, largest first, and its change in `found` and `fp`."""
         within = ["corpus", "profile", "file"]
         moved = differences(self.files, "points", within).drop(columns="points")
-        moved = moved.assign(**{count: differences(self.files, count, within)["difference"] for count in ("found", "fp")})
+        moved = moved.assign(
+            **{count: differences(self.files, count, within)["difference"] for count in ("found", "fp")}
+        )
         return moved.sort_values("difference", key=np.abs, ascending=False, kind="stable", ignore_index=True)
 
     def write(self, folder: str | os.PathLike[str]) -> None:
@@ -88,4 +90,6 @@ def _setting(variant: Variant, name: str) -> Any:
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet would take a name that starts with one of these signs for a formula."""
     names = table.columns.intersection(["variant", "corpus", "file"])
-    return table.assign(**{name: table[name].replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in names})
+    return table.assign(
+        **{name: table[name].replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in names}
+    )

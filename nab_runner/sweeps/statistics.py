@@ -9,7 +9,7 @@ from nab_runner.sweeps.plan import BASELINE
 
 
 def differences(table: pd.DataFrame, measure: str, within: list[str]) -> pd.DataFrame:
-    """For each variant: the mean of `measure` over seeds, its `difference`, and that one's `low` and `high`."""
+    """For each variant: the mean of `measure` over seeds, and its `difference`, from `low` to `high`."""
     keys = [*within, "seed"]
     baseline = table.loc[table["variant"] == BASELINE, [*keys, measure]].rename(columns={measure: "base"})
     paired = table.merge(baseline, how="left", on=keys)
@@ -21,7 +21,9 @@ def differences(table: pd.DataFrame, measure: str, within: list[str]) -> pd.Data
         error=("difference", "sem"),
     )
     margin = summary.pop("error") * (summary["seeds"] - 1).map(student_95)
-    return summary.assign(low=summary["difference"] - margin, high=summary["difference"] + margin).reset_index()
+    return summary.assign(
+        low=summary["difference"] - margin, high=summary["difference"] + margin
+    ).reset_index()
 
 
 @functools.cache
