@@ -62,12 +62,14 @@ class ValueConfig(Settings):
     encoder: Literal["sampled-linear", "random-distributed", "scalar"] = "sampled-linear"
     bits: Annotated[int, Field(ge=2, le=2048)] = 400
     active: Annotated[int, Field(ge=2)] = Field(
-        41, description="Active bits; a limit for the sampled encoder."
+        default=41, description="Active bits; a limit for the sampled encoder."
     )
-    radius: PositiveShare = Field(0.25, description="Reach of the sampled encoder, as a share of the range.")
-    padding: Share = Field(0.25, description="Share of the range that the encoder adds on each side.")
+    radius: PositiveShare = Field(
+        default=0.25, description="Reach of the sampled encoder, as a share of the range."
+    )
+    padding: Share = Field(default=0.25, description="Share of the range that the encoder adds on each side.")
     buckets: Annotated[int, Field(ge=2, le=2048)] = Field(
-        130, description="For the random distributed encoder."
+        default=130, description="For the random distributed encoder."
     )
 
     @model_validator(mode="after")
@@ -91,18 +93,18 @@ class TimeConfig(Settings):
     """How the time of day becomes bits, and where they go."""
 
     role: Literal["distal", "proximal", "absent"] = Field(
-        "distal", description="Context for the memory, input to the pooler, or unused."
+        default="distal", description="Context for the memory, input to the pooler, or unused."
     )
     encoder: Literal["sampled-linear", "scalar"] = "sampled-linear"
     bits: Annotated[int, Field(ge=2, le=1024)] = 54
     active: Annotated[int, Field(ge=2)] = Field(
-        21, description="Active bits; a limit for the sampled encoder."
+        default=21, description="Active bits; a limit for the sampled encoder."
     )
     radius: Annotated[float, Field(gt=0, le=12)] = Field(
-        9.5, description="Reach of the sampled encoder, in hours."
+        default=9.5, description="Reach of the sampled encoder, in hours."
     )
     slots: Annotated[int, Field(ge=1, le=1440)] = Field(
-        24, description="Parts of the day; 24 is whole hours."
+        default=24, description="Parts of the day; 24 is whole hours."
     )
 
     @model_validator(mode="after")
@@ -129,19 +131,21 @@ class PoolerConfig(Settings):
     """The spatial pooler."""
 
     columns: Annotated[int, Field(ge=2, le=8192)] = 2048
-    active: Count = Field(40, description="Columns that win on each row.")
+    active: Count = Field(default=40, description="Columns that win on each row.")
     locality: PositiveShare = Field(
-        1.0, description="Share of the input, around its own place, that a column sees."
+        default=1.0, description="Share of the input, around its own place, that a column sees."
     )
-    potential: PositiveShare = Field(0.16, description="Share of what it sees that it has synapses to.")
+    potential: PositiveShare = Field(
+        default=0.16, description="Share of what it sees that it has synapses to."
+    )
     initial_low: Permanence = Field(
-        0.10, description="Permanences start uniform between this and `initial_high`."
+        default=0.10, description="Permanences start uniform between this and `initial_high`."
     )
     initial_high: Permanence = 0.25
-    connected: PositivePermanence = Field(0.20, description="Permanence from which a synapse counts.")
+    connected: PositivePermanence = Field(default=0.20, description="Permanence from which a synapse counts.")
     learns: bool = True
-    increment: Permanence = Field(0.003, description="Added to a winner's synapses from active bits.")
-    decrement: Permanence = Field(0.0005, description="Taken from its other synapses.")
+    increment: Permanence = Field(default=0.003, description="Added to a winner's synapses from active bits.")
+    decrement: Permanence = Field(default=0.0005, description="Taken from its other synapses.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -167,25 +171,31 @@ class MemoryConfig(Settings):
     """The temporal memory."""
 
     cells_per_column: Count = Field(
-        1, description="1 remembers single steps; more remember longer sequences."
+        default=1, description="1 remembers single steps; more remember longer sequences."
     )
-    max_segments: Count = Field(16, description="For each cell.")
-    max_synapses: Count = Field(128, description="For each segment.")
-    threshold: Count = Field(18, description="Connected synapses from active sources that make a prediction.")
+    max_segments: Count = Field(default=16, description="For each cell.")
+    max_synapses: Count = Field(default=128, description="For each segment.")
+    threshold: Count = Field(
+        default=18, description="Connected synapses from active sources that make a prediction."
+    )
     match_threshold: Count = Field(
-        13, description="Synapses from active sources that let a segment be reused."
+        default=13, description="Synapses from active sources that let a segment be reused."
     )
-    new_synapses: Count = Field(31, description="A learning segment grows towards this excitation.")
-    distinct_draws: bool = Field(False, description="Draw only sources that it lacks, without replacement.")
-    initial: PositivePermanence = Field(0.24, description="Permanence of a new synapse.")
-    connected: PositivePermanence = Field(0.20, description="Permanence from which a synapse counts.")
+    new_synapses: Count = Field(default=31, description="A learning segment grows towards this excitation.")
+    distinct_draws: bool = Field(
+        default=False, description="Draw only sources that it lacks, without replacement."
+    )
+    initial: PositivePermanence = Field(default=0.24, description="Permanence of a new synapse.")
+    connected: PositivePermanence = Field(default=0.20, description="Permanence from which a synapse counts.")
     increment: Permanence = Field(
-        0.04, description="Added to a learning segment's synapses from active sources."
+        default=0.04, description="Added to a learning segment's synapses from active sources."
     )
-    decrement: Permanence = Field(0.008, description="Taken from its other synapses.")
-    punishment: Permanence = Field(0.001, description="Taken from the synapses behind a failed prediction.")
+    decrement: Permanence = Field(default=0.008, description="Taken from its other synapses.")
+    punishment: Permanence = Field(
+        default=0.001, description="Taken from the synapses behind a failed prediction."
+    )
     effective_step: Share = Field(
-        0.0, description="Share of the columns that must change for a row to be a step."
+        default=0.0, description="Share of the columns that must change for a row to be a step."
     )
 
     @model_validator(mode="after")
@@ -210,25 +220,29 @@ class LikelihoodConfig(Settings):
     """Numenta's anomaly likelihood: how unusual the recent mean score is among earlier ones."""
 
     enabled: bool = False
-    learning_rows: Rows = Field(300, description="First rows, whose scores are left out of the estimate.")
+    learning_rows: Rows = Field(
+        default=300, description="First rows, whose scores are left out of the estimate."
+    )
     estimation_rows: Annotated[Rows, Field(ge=1)] = Field(
-        300, description="Further rows before the first estimate."
+        default=300, description="Further rows before the first estimate."
     )
     history: Annotated[int, Field(ge=1, le=100_000)] = Field(
-        8640, description="Rows that an estimate covers."
+        default=8640, description="Rows that an estimate covers."
     )
     refit_every: Annotated[Rows, Field(ge=1)] = 100
-    averaging: Count = Field(10, description="Rows in the recent mean.")
+    averaging: Count = Field(default=10, description="Rows in the recent mean.")
 
 
 class ScoreConfig(Settings):
     """How bursting columns become a score."""
 
     measure: Literal["delta", "raw", "newly-bursting"] = "delta"
-    delta_floor: PositiveShare = Field(0.2, description="Least divisor, as a share of the active columns.")
+    delta_floor: PositiveShare = Field(
+        default=0.2, description="Least divisor, as a share of the active columns."
+    )
     likelihood: LikelihoodConfig = LikelihoodConfig()
     extreme_margin: Annotated[float, Field(ge=0)] | None = Field(
-        None, description="Score 1 for a value this share of the range so far outside that range."
+        default=None, description="Score 1 for a value this share of the range so far outside that range."
     )
 
 
@@ -236,26 +250,28 @@ class AlarmConfig(Settings):
     """How scores become alarms."""
 
     threshold: PositiveShare = Field(
-        0.6, description="Score from which a row alarms, at default sensitivity."
+        default=0.6, description="Score from which a row alarms, at default sensitivity."
     )
     sensitivity: Annotated[Share, BeforeValidator(_named_sensitivity)] = Field(
-        0.5, description="0 to 1, or low (0.25), default (0.5) or high (0.75)."
+        default=0.5, description="0 to 1, or low (0.25), default (0.5) or high (0.75)."
     )
     per_day: Annotated[float, Field(gt=0, le=10**6)] | None = Field(
-        None, description="Move the threshold so that about this many alarms come a day."
+        default=None, description="Move the threshold so that about this many alarms come a day."
     )
-    warmup: Rows = Field(100, description="First rows, which raise no alarm.")
-    refractory: Rows = Field(40, description="Rows after an alarm that raise no other.")
+    warmup: Rows = Field(default=100, description="First rows, which raise no alarm.")
+    refractory: Rows = Field(default=40, description="Rows after an alarm that raise no other.")
     escalation: Annotated[float, Field(gt=1)] | None = Field(
-        None, description="Evidence this many times the last alarm's breaks the refractory period."
+        default=None, description="Evidence this many times the last alarm's breaks the refractory period."
     )
 
 
 class Config(Settings):
-    preset: str = Field("first-order", description="The preset that these settings began as.")
+    preset: str = Field(default="first-order", description="The preset that these settings began as.")
     seed: Annotated[int, Field(ge=0, lt=2**64)] = 0
     blind: bool = False
-    value_range: tuple[float, float] | None = Field(None, description="Least and greatest value expected.")
+    value_range: tuple[float, float] | None = Field(
+        default=None, description="Least and greatest value expected."
+    )
     value: ValueConfig = ValueConfig()
     time: TimeConfig = TimeConfig()
     context: ContextConfig = ContextConfig()

@@ -75,7 +75,7 @@ class Detector(Saveable):
         return to_frame(self.run_checked(numbers, times), index)
 
     def run_checked(self, values: np.ndarray, times: Times, context: np.ndarray | None = None) -> Scores:
-        """`run` on the arrays that `htmdet.check` makes. `context` has `context.bits` bits a row, in words."""
+        """`run` on the arrays that `htmdet.check` makes. `context` is a row of 64-bit words for each."""
         return self._run(values, times, context, signals=0)[0]
 
     def signals(self, values: Any, timestamps: Any = None) -> pd.DataFrame:

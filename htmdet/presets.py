@@ -14,7 +14,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "nupic": {
         "value": {"encoder": "random-distributed", "active": 21, "padding": 0.2},
         "time": {"role": "proximal", "encoder": "scalar", "slots": 1440},
-        "pooler.potential": 0.8,
+        "pooler": {"potential": 0.8, "initial_low": 0.0, "initial_high": 0.4},  # half start connected
         "memory": {"cells_per_column": 32, "max_segments": 128, "threshold": 20, "distinct_draws": True},
         "score": {"measure": "raw", "likelihood.enabled": True, "extreme_margin": 0.05},
         "alarm.threshold": 0.5,
@@ -24,7 +24,7 @@ _SHORTHANDS = {"sensitivity": "alarm.sensitivity", "alarms_per_day": "alarm.per_
 
 
 def make_config(preset: str | Config = "default", **overrides: Any) -> Config:
-    """A preset or configuration with changes, such as `seed=1` or `memory={"threshold": 20, "distinct_draws": True}`."""
+    """A preset or configuration with changes, such as `seed=1` or `memory={"threshold": 20}`."""
     if not isinstance(preset, Config):
         if not isinstance(preset, str) or preset not in PRESETS:
             raise ConfigError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")

@@ -12,18 +12,19 @@ import numba
 from numba import extending
 from numba.core import event
 
+_njit: Any = numba.njit  # its type stubs know only some of its options
 # Counting references to arrays would cost more than the work itself, and inner kernels allocate nothing.
 _INNER = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def stage(function: Callable[..., Any]) -> Any:
     """Compile a function that only other kernels call."""
-    return numba.njit(**_INNER)(function)
+    return _njit(**_INNER)(function)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Like `stage`, for a function so small or hot that a call would show."""
-    return numba.njit(forceinline=True, **_INNER)(function)
+    return _njit(forceinline=True, **_INNER)(function)
 
 
 def intrinsic(function: Callable[..., Any]) -> Any:
@@ -35,7 +36,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compile, and cache on disk, a function that Python calls. It releases the GIL."""
     # numba notices only changes to the function's own file; the cache is named after the qualified name.
     function.__qualname__ += f"_{_engine_digest()}"
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with contextlib.suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
         compiled.enable_caching()
     _NOTICE.kernels.add(compiled)

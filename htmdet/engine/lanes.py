@@ -53,7 +53,9 @@ def tally_overlaps(typing: Any, table: Any, row: Any, word: Any, tally: Any) -> 
     """Add to each count the bits that its word in `table[row]` shares with `word`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        words = builder.load(_pointer(context, builder, table, *args[:2], args[1].type(0), _WORDS), align=8)
+        words = builder.load(
+            _pointer(context, builder, table, args[0], args[1], args[1].type(0), _WORDS), align=8
+        )
         shared = builder.and_(words, _spread(builder, args[2], _WORDS))
         return builder.add(args[3], call_llvm(builder, "llvm.ctpop.v64i64", shared))
 
@@ -63,7 +65,7 @@ def tally_overlaps(typing: Any, table: Any, row: Any, word: Any, tally: Any) -> 
 @intrinsic
 def store_tally(typing: Any, table: Any, row: Any, tally: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        pointer = _pointer(context, builder, table, *args[:2], args[1].type(0), _SHORTS)
+        pointer = _pointer(context, builder, table, args[0], args[1], args[1].type(0), _SHORTS)
         builder.store(builder.trunc(args[2], _SHORTS), pointer, align=2)
 
     return types.void(table, _INT, _TALLY), generate
@@ -74,7 +76,7 @@ def at_least(typing: Any, table: Any, row: Any, start: Any, floor: Any) -> Any:
     """A word with a bit for each int16 that is at least `floor`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        numbers = builder.load(_pointer(context, builder, table, *args[:3], _SHORTS), align=2)
+        numbers = builder.load(_pointer(context, builder, table, args[0], args[1], args[2], _SHORTS), align=2)
         flags = builder.icmp_signed(">=", numbers, _spread(builder, args[3], _SHORTS))
         return builder.bitcast(flags, ir.IntType(64))
 
@@ -86,7 +88,7 @@ def nudge(typing: Any, table: Any, row: Any, start: Any, chosen: Any, on: Any, o
     """Add `on` to each int16 whose bit is in `chosen` and `off` to the others, within 0 to `top`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        pointer = _pointer(context, builder, table, *args[:3], _SHORTS)
+        pointer = _pointer(context, builder, table, args[0], args[1], args[2], _SHORTS)
         if_on, if_off, ceiling = (_spread(builder, number, _SHORTS) for number in args[4:])
         change = builder.select(builder.bitcast(args[3], _FLAGS), if_on, if_off)
         numbers = builder.add(builder.load(pointer, align=2), change)

@@ -140,7 +140,7 @@ def enlarge_memory(memory: Memory) -> Memory:
 
 @stage
 def predict(memory: Memory, context: np.ndarray) -> None:
-    """Predict cells from the last step's cells and the context, and weaken predictions that came to nothing."""
+    """Predict cells from the last step's cells and the context, and weaken failed predictions."""
     synapses, sets, now = memory.synapses, memory.sets, memory.now[0]
     words, groups = now["words"], (now["segments"] + 63) >> 6
     for word in range(words):
