@@ -38,7 +38,7 @@ def test_published_settings_leave_36_value_bits_and_18_hour_bits():
 
 def test_hours_wrap_round_midnight():
     hours = make_config("first-order").time.table()
-    assert (hours[23] & hours[0]).sum() >= (hours[2] & hours[0]).sum() > (hours[12] & hours[0]).sum()
+    assert (hours[23] & hours[0]).sum() > 1.5 * (hours[12] & hours[0]).sum()
 
 
 @given(st.integers(10, 120), st.integers(2, 30), st.floats(1, 50))
