@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from htmdet.errors import HtmdetError
-from nab_runner.cli.options import By, Changes, Data, Jobs, Json, ManyData, Preset, Seed, parse_changes
+from nab_runner.cli.options import By, Changes, Data, Jobs, Json, ManyData, Preset, Seed
 
 
 def run(
@@ -29,11 +29,11 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a preset on a corpus and print its NAB scores."""
-    from htmdet import make_config
     from nab_runner import benchmark
     from nab_runner.cli.show import show_run
+    from nab_runner.settings import from_options
 
-    config = make_config(preset, **{"seed": seed} | parse_changes(changes))
+    config = from_options(preset, seed, changes)
     result = benchmark.run(config, data, jobs=jobs, suppress=suppress, engine=engine)
     written = None if out is None else result.export(out)
     show_run(result, by, as_json)
@@ -119,8 +119,8 @@ def look(
     out: Annotated[Path | None, typer.Option(metavar="HTML", help="By default FILE.html.")] = None,
 ) -> None:
     """Draw one file's values, scores, windows, alarms and columns as a page."""
-    from htmdet import make_config
     from nab_runner.file_view import write_file_view
+    from nab_runner.settings import from_options
 
-    config = make_config(preset, **{"seed": seed} | parse_changes(changes))
+    config = from_options(preset, seed, changes)
     print(f"Wrote {write_file_view(file, data, config, row, out)}")

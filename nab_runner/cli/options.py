@@ -1,12 +1,9 @@
 """Options that several subcommands share."""
 
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
-
-from htmdet.errors import ConfigError
 
 _DATA = "A corpus in NAB's layout. By default NAB's own, downloaded once."
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help=_DATA)]
@@ -20,17 +17,3 @@ Changes = Annotated[
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. By default all.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 By = Annotated[Literal["category", "file"] | None, typer.Option(help="Also break the score down.")]
-
-
-def parse_changes(changes: list[str] | None) -> dict[str, Any]:
-    """A value is read as in a sweep file, but text needs no quotes."""
-    settings = {}
-    for change in changes or []:
-        name, equals, value = (part.strip() for part in change.partition("="))
-        if not equals or name == "preset":
-            raise ConfigError(f"--set takes NAME=VALUE, as in memory.threshold=20, not {change!r}")
-        try:
-            settings[name] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[name] = value
-    return settings

@@ -11,13 +11,13 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, StrictInt, ValidationError
 
-from htmdet import Config, make_config
+from htmdet import Config
 from htmdet.errors import ConfigError
+from nab_runner.settings import Settings, configure, dotted
 
 BASELINE = "baseline"
 MAX_CELLS = 10_000
 FIXES_THRESHOLD = {"alarm.threshold", "alarm.sensitivity", "alarm.per_day", "sensitivity", "alarms_per_day"}
-Settings = dict[str, Any]
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
@@ -52,15 +52,6 @@ def make_plan(source: Source) -> Plan:
         return _plan(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
     except (tomllib.TOMLDecodeError, UnicodeError, ConfigError) as error:
         raise ConfigError(f"{path}: {error}") from None
-
-
-def dotted(settings: Mapping[str, Any], prefix: str = "") -> Settings:
-    flat: Settings = {}
-    for name, value in settings.items():
-        flat |= (
-            dotted(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {f"{prefix}{name}": value}
-        )
-    return flat
 
 
 def _plan(table: Mapping[str, Any], folder: Path) -> Plan:
@@ -110,7 +101,7 @@ def _variant(name: str, settings: Settings, thresholds: str) -> Variant:
             raise ConfigError(
                 "seeds, corpora and thresholds belong at the top of the file, above any [table]"
             )
-        config = make_config(**settings)
+        config = configure(settings)
     except ConfigError as error:
         raise ConfigError(f"in {name!r}, {error}") from None
     return Variant(name, settings, config, thresholds == "best" and not settings.keys() & FIXES_THRESHOLD)

@@ -1,6 +1,5 @@
 """A sweep as one page: each variant's difference from the baseline, and which files moved."""
 
-import json
 import shlex
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 from nab_runner.corpus import Corpus
 from nab_runner.pages import render_page
 from nab_runner.scoreboard import PROFILE_TITLES
+from nab_runner.settings import to_options
 from nab_runner.sweeps.plan import BASELINE, Variant
 from nab_runner.sweeps.statistics import with_interval
 
@@ -64,16 +64,7 @@ def _reach(table: pd.DataFrame) -> float:
 
 
 def _look(variant: Variant, corpus: Corpus, file: str, cell: pd.Series) -> str:
-    settings = variant.settings | ({"alarm.threshold": min(cell["threshold"], 1.0)} if variant.tuned else {})
-    words = [
-        "nab-runner",
-        "look",
-        file,
-        "--data",
-        str(corpus.folder),
-        "--preset",
-        str(settings.pop("preset")),
-    ]
-    for name, value in settings.items():
-        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value, default=float)}"]
-    return shlex.join([*words, "--seed", str(cell["seed"])])
+    settings = variant.settings | {"seed": int(cell["seed"])}
+    if variant.tuned:
+        settings["alarm.threshold"] = min(cell["threshold"], 1.0)
+    return shlex.join(["nab-runner", "look", file, "--data", str(corpus.folder), *to_options(settings)])

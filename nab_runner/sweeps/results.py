@@ -13,8 +13,9 @@ import pandas as pd
 from htmdet.evaluate.nab import NabScore
 from htmdet.state.atomic import replacing
 from nab_runner.corpus import Corpus
+from nab_runner.settings import dotted
 from nab_runner.sweeps.cells import PER_FILE
-from nab_runner.sweeps.plan import Plan, Variant, dotted
+from nab_runner.sweeps.plan import Plan, Variant
 from nab_runner.sweeps.report import render
 from nab_runner.sweeps.statistics import differences
 from nab_runner.sweeps.workers import Failure
