@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from htmdet.config import Config as Config
     from htmdet.detector import Detector as Detector
     from htmdet.fleet import Fleet as Fleet
+    from htmdet.multi.detector import MultiDetector as MultiDetector
     from htmdet.presets import make_config as make_config
     from htmdet.replay import replay_alarms as replay_alarms
     from htmdet.replay import replay_scores as replay_scores
@@ -17,6 +18,7 @@ _HOMES = {
     "Config": "config",
     "Detector": "detector",
     "Fleet": "fleet",
+    "MultiDetector": "multi.detector",
     "Result": "result",
     "make_config": "presets",
     "replay_alarms": "replay",

@@ -1,0 +1,1 @@
+"""Several channels of one system, watched together."""

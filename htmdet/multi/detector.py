@@ -1,0 +1,242 @@
+"""The detector for several channels: one `Detector` each, their relations, and one alarm for them all."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from encoders import CATEGORY_BITS
+from htmdet.check.stream import index_timestamps
+from htmdet.check.timestamps import NO_TIME, Times, check_timestamp, check_timestamps
+from htmdet.check.values import check_value, check_values
+from htmdet.config import Config
+from htmdet.detector import Detector
+from htmdet.engine.alarm import ALARM, judge_all, make_alarms
+from htmdet.errors import InputError
+from htmdet.multi import storage
+from htmdet.multi.combine import Suspicion, Verdicts, combine
+from htmdet.multi.context import ContextCoder
+from htmdet.multi.relations import Relations
+from htmdet.multi.switches import excuse, make_switches
+from htmdet.multi.table import (
+    Name,
+    check_names,
+    check_row,
+    check_symbol,
+    check_symbols,
+    check_table,
+    take_channels,
+)
+from htmdet.presets import make_config
+from htmdet.result import REASONS, Scores
+from htmdet.state import Saveable, Snapshot
+
+MULTI_REASONS = (*REASONS, "out of step with related channels")
+CHUNK_ROWS = 4096
+# A channel's detector only reports: it gives a reason for every row, and leaves alarms to the whole.
+REPORTING: dict[str, Any] = {"alarm": {"threshold": 1e-9, "refractory": 0, "per_day": None}}
+
+
+class MultiResult(NamedTuple):
+    """A `Result`, with the channel most to blame for the score; None if no channel adds to it."""
+
+    score: float
+    alarm: bool
+    reason: str
+    warmup: bool
+    missing: bool
+    channel: Name | None
+
+
+class MultiDetector(Saveable):
+    """Watches the channels of one system. Score channels may raise alarms; context channels only explain.
+
+    `preset` and the keywords are those of `Detector`. The alarm settings hold for the system as a whole.
+
+    >>> detector = MultiDetector(["temp", "volts"], context_channels=["mode"])
+    >>> quiet = detector.run({"temp": [20.0] * 900, "volts": [5.0] * 900, "mode": ["idle", "busy"] * 450})
+    >>> result = detector.update({"temp": 20.0, "volts": 3.0, "mode": "idle"})
+    >>> bool(quiet["alarm"].any()), result.alarm, result.channel
+    (False, True, 'volts')
+    """
+
+    kind = "MultiDetector"
+
+    def __init__(
+        self,
+        score_channels: Iterable[Name],
+        context_channels: Iterable[Name] | None = (),
+        preset: str | Config = "default",
+        **overrides: Any,
+    ) -> None:
+        self._score_channels, self._context_channels = check_names(score_channels, context_channels)
+        self._config = config = make_config(preset, **overrides)
+        scored, context = len(self._score_channels), len(self._context_channels)
+        self._enough = config.alarm.threshold / max(1 - config.alarm.threshold, 1e-12)
+
+        own = config.replace({**REPORTING, "context.bits": CATEGORY_BITS if context else 0})
+        self._detectors = [Detector(own) for _ in range(scored)]
+        # For what is left of each channel once the context has had its say. It has no range to give.
+        leftover = config.replace(REPORTING) if config.blind else make_config(seed=config.seed, **REPORTING)
+        self._leftover_detectors = [Detector(leftover) for _ in range(scored if context else 0)]
+
+        layout = (scored, scored + 2 * context, scored + context)
+        self._coder = ContextCoder(context)
+        self._to_context = Relations(*layout, first_partner=scored) if context else None
+        self._to_all = Relations(*layout, first_partner=0) if scored > 1 else None
+        self._switches = make_switches(context, 2 * scored)
+        self._suspicion = Suspicion(np.zeros(scored))
+        self._alarms = make_alarms(config.alarm.model_copy(update={"warmup": 0}))
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    @property
+    def score_channels(self) -> tuple[Name, ...]:
+        return self._score_channels
+
+    @property
+    def context_channels(self) -> tuple[Name, ...]:
+        return self._context_channels
+
+    @property
+    def seen(self) -> tuple[int | None, int]:
+        """The latest instant learnt, in nanoseconds since 1970, and how many rows came at it."""
+        return max((each.seen for each in self._detectors if each.seen[0] is not None), default=(None, 0))
+
+    @property
+    def nbytes(self) -> int:
+        detectors = sum(each.nbytes for each in self._detectors + self._leftover_detectors)
+        return detectors + sum(array.nbytes for array in self._arrays().values())
+
+    def update(self, row: Mapping[Any, Any] | pd.Series, timestamp: Any = None) -> MultiResult:
+        """Score the next row, and learn from it. A channel that the row lacks is missing."""
+        entries = check_row(row, self._score_channels + self._context_channels)
+        values = np.array([take_channels(entries, self._score_channels, check_value)])
+        context = [
+            np.array([each], object) for each in take_channels(entries, self._context_channels, check_symbol)
+        ]
+        times = Times(*np.array(check_timestamp(timestamp))[:, None])
+        self._check_budget(values, times)
+        score, alarm, reason, warmup, missing, blamed = (
+            part.item() for part in self._step(values, context, times)
+        )
+        channel = self._score_channels[blamed] if blamed >= 0 else None
+        return MultiResult(score, alarm, MULTI_REASONS[reason], warmup, missing, channel)
+
+    def run(self, table: Any, timestamps: Any = None) -> pd.DataFrame:
+        """`update` for each row in turn, but faster. A DataFrame lends its index, as timestamps too."""
+        table = check_table(table)
+        columns = take_channels(table, self._score_channels, check_values)
+        context = take_channels(table, self._context_channels, check_symbols)
+        if len(lengths := {len(column) for column in columns + context}) > 1:
+            raise InputError(f"the channels differ in length, from {min(lengths)} to {max(lengths)} rows")
+        values, index = np.column_stack(columns), table.index if isinstance(table, pd.DataFrame) else None
+        times = check_timestamps(index_timestamps(index) if timestamps is None else timestamps, len(values))
+        self._check_budget(values, times)
+
+        found = [np.empty(len(values), kind) for kind in (float, bool, np.int8, bool, bool, np.int32)]
+        for start in range(0, len(values), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            parts = self._step(values[rows], [column[rows] for column in context], times.take(rows))
+            for whole, part in zip(found, parts, strict=True):
+                whole[rows] = part
+        frame = dict(zip(MultiResult._fields, found, strict=True))
+        named = {
+            name: pd.Categorical.from_codes(frame[name], pd.Index(list[Any](names)))
+            for name, names in (("reason", MULTI_REASONS), ("channel", self._score_channels))
+        }
+        return pd.DataFrame({**frame, **named}, index=index, copy=False)
+
+    def snapshot(self) -> Snapshot:
+        meta = {
+            "config": self._config.model_dump_json(),
+            "score_channels": self._score_channels,
+            "context_channels": self._context_channels,
+            "categories": [list(codes) for codes in self._coder.codes],
+        }
+        detectors = self._detectors + self._leftover_detectors
+        return Snapshot(meta, self._arrays(), (each.snapshot() for each in detectors))
+
+    @classmethod
+    def restore(cls, snapshot: Snapshot) -> Self:
+        meta = snapshot.meta
+        storage.check_size(snapshot.arrays, len(meta["score_channels"]), len(meta["context_channels"]))
+        self = cls(
+            meta["score_channels"], meta["context_channels"], Config.model_validate_json(meta["config"])
+        )
+        storage.fill(self._arrays(), snapshot.arrays)
+        storage.fill_codes(self._coder, meta["categories"])
+        storage.check_indices(self._coder, self._switches, filter(None, (self._to_context, self._to_all)))
+        detectors = storage.restore_detectors(self._detectors + self._leftover_detectors, snapshot.parts)
+        scored = len(self._score_channels)
+        self._detectors, self._leftover_detectors = detectors[:scored], detectors[scored:]
+        return self
+
+    def __repr__(self) -> str:
+        return f"<MultiDetector of {len(self._score_channels)} scored, {len(self._context_channels)} context>"
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        stages: dict[str, Any] = {
+            "context": self._coder.known,
+            "switches": self._switches,
+            "suspicion": self._suspicion,
+            "alarms": self._alarms,
+        }
+        for name, relations in (("to_context", self._to_context), ("to_all", self._to_all)):
+            if relations:
+                stages |= {f"{name}.fitted": relations.fitted, f"{name}.recent": relations.recent}
+        return storage.named_arrays(stages)
+
+    def _check_budget(self, values: np.ndarray, times: Times) -> None:
+        if self._config.alarm.per_day and not np.isnan(values[times.instant == NO_TIME]).all():
+            raise InputError("alarms_per_day needs a timestamp on every row")
+
+    def _step(self, values: np.ndarray, symbols: list[np.ndarray], times: Times) -> tuple[Any, ...]:
+        """Rows go through every stage. Returns the fields of `MultiResult`, with names as indices."""
+        context = self._coder.run(symbols) if symbols else None
+        reports = [
+            detector.run_checked(column, times, context.bits if context else None)
+            for detector, column in zip(self._detectors, values.T, strict=True)
+        ]
+        channels = Scores(*(np.array(field).T for field in zip(*reports, strict=True)))
+        surprise = np.zeros((len(values), 2, len(reports)))
+        own, strain = surprise[:, 0], surprise[:, 1]
+        own[:] = channels.evidence / self._enough
+
+        table = np.hstack([values, context.readings, context.modes]) if context else values
+        if self._to_context:
+            gaps, strain[:] = self._to_context.run(table)
+            self._keep_unexplained(own, gaps, strain, times)
+        if self._to_all:
+            strain[:] = self._to_all.run(table).strain
+        strain **= 2
+        if context:
+            excuse(self._switches, context.modes, surprise.reshape(len(values), -1))
+
+        missing, ready = channels.missing.all(axis=1), ~(channels.missing | channels.warmup)
+        judged = ready.any(axis=1)
+        counts = np.ascontiguousarray(np.where(judged[:, None], ready, ~channels.missing))
+        verdicts = Verdicts(
+            np.empty(len(values)), np.empty(len(values), np.int64), np.empty(len(values), bool)
+        )
+        combine(self._suspicion, own.copy(), strain.copy(), counts, verdicts)
+
+        evidence = verdicts.surprise * self._enough
+        score, outcomes = evidence / (1 + evidence), np.empty(len(values), np.int8)
+        judge_all(self._alarms, np.where(judged, score, np.nan), times.instant, outcomes)
+        alarm = outcomes == ALARM
+        reason = np.where(
+            verdicts.out_of_step, len(REASONS), channels.reason[np.arange(len(values)), verdicts.channel]
+        )
+        return score, alarm, reason * alarm, ~judged & ~missing, missing, verdicts.channel
+
+    def _keep_unexplained(self, own: np.ndarray, gaps: np.ndarray, strain: np.ndarray, times: Times) -> None:
+        """Where the context predicts a channel, it is no more surprising than what that leaves over."""
+        for channel, detector in enumerate(self._leftover_detectors):
+            if len(rows := np.flatnonzero(~np.isnan(gaps[:, channel]))):
+                leftover = detector.run_checked(gaps[rows, channel], times.take(rows))
+                limit = np.where(leftover.warmup, np.inf, leftover.evidence / self._enough)
+                own[rows, channel] = np.minimum(own[rows, channel], limit)
