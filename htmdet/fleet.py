@@ -169,7 +169,7 @@ class Fleet(Saveable):
     def _check_room(self, new_keys: list[Key]) -> None:
         if new_keys and len(self) + len(new_keys) > self.max_keys:
             raise InputError(
-                f"that would make {len(self) + len(new_keys):,} keys (the last is {reprlib.repr(new_keys[-1])}), "
+                f"that would make {len(self) + len(new_keys):,} keys (with {reprlib.repr(new_keys[-1])}), "
                 f"over the limit of {self.max_keys:,}: raise max_keys, or drop idle keys"
             )
 

@@ -3,8 +3,10 @@
 import typer
 
 from htmdet.cli.guard import run_guarded
+from htmdet.cli.prometheus import prometheus
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(prometheus)
 
 
 @app.callback()
