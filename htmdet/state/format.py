@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import os
 import struct
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, NamedTuple
@@ -53,17 +54,27 @@ def read_state(file: BinaryIO, kind: str) -> Snapshot:
     body_bytes = file.seek(0, io.SEEK_END) - _TRAILER_BYTES
     if body_bytes < _PREAMBLE.size:
         raise StateError("it is truncated" if preamble else "it is empty")
-    _, version, padded_kind = _PREAMBLE.unpack(preamble)
+    version = _PREAMBLE.unpack(preamble)[1]
     if version > VERSION:
         raise StateError(
             f"a newer htmdet saved it (format {version}; this one reads up to {VERSION}): upgrade htmdet"
         )
     _verify_checksum(file, body_bytes)
-    found = padded_kind.rstrip(b"\0").decode("ascii", "replace")
-    if found != kind:
+    if (found := _kind(preamble)) != kind:
         raise StateError(f"it holds a saved {found!r}, not a {kind!r}")
     file.seek(_PREAMBLE.size)
     return next(_read_siblings(file, body_bytes, lazy=True), Snapshot({}, {}))
+
+
+def saved_kind(path: str | os.PathLike[str]) -> str:
+    """What a file claims to hold, unverified, to choose the class that loads it; "" if it is no state."""
+    with open(path, "rb") as file:
+        preamble = file.read(_PREAMBLE.size)
+    return _kind(preamble) if len(preamble) == _PREAMBLE.size and preamble.startswith(_MAGIC) else ""
+
+
+def _kind(preamble: bytes) -> str:
+    return _PREAMBLE.unpack(preamble)[2].rstrip(b"\0").decode("ascii", "replace")
 
 
 def _file_pieces(kind: str, snapshot: Snapshot) -> Iterator[bytes]:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from htmdet.errors import InputTypeError, StateError
-from htmdet.state import Saveable, Snapshot
+from htmdet.state import Saveable, Snapshot, saved_kind
 
 
 class Box(Saveable):
@@ -137,6 +137,14 @@ def test_a_bad_file_gets_one_line_with_its_name_and_cause(tmp_path, data, cause)
     (tmp_path / "bad.htm").write_bytes(data)
     with pytest.raises(StateError, match=rf"^cannot load .*bad\.htm: .*{cause}.*\Z"):
         Box.load(tmp_path / "bad.htm")
+
+
+@pytest.mark.parametrize(
+    ("data", "kind"), [(SAVED, "Box"), (SAVED[:20], ""), (b"1,2\n" * 20, "")], ids=["whole", "cut", "csv"]
+)
+def test_the_kind_can_be_read_alone(tmp_path, data, kind):
+    (tmp_path / "state").write_bytes(data)
+    assert saved_kind(tmp_path / "state") == kind
 
 
 def test_a_path_given_as_bytes_is_explained():
