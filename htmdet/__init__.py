@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from htmdet.config import Config as Config
+    from htmdet.demo import demo_metric as demo_metric
     from htmdet.detector import Detector as Detector
     from htmdet.fleet import Fleet as Fleet
     from htmdet.multi.detector import MultiDetector as MultiDetector
@@ -20,6 +21,7 @@ _HOMES = {
     "Fleet": "fleet",
     "MultiDetector": "multi.detector",
     "Result": "result",
+    "demo_metric": "demo",
     "make_config": "presets",
     "replay_alarms": "replay",
     "replay_scores": "replay",

@@ -14,7 +14,7 @@ from htmdet.read.numbers import is_missing, unit_of
 
 ONE_COLUMN = "\x1f"
 BLANKS = " "
-SEPARATORS = ("\t", ";", "|", ",", ONE_COLUMN, BLANKS)  # in order of preference
+SEPARATORS = ("\t", ";", "|", ",", BLANKS)  # in order of preference
 SAMPLE_ROWS = 30
 TYPED = ("time", "number")
 UNIT_LIKE = re.compile(r"[\[(].*[\])]|[^A-Za-z]*|°.*")
@@ -58,8 +58,11 @@ def find_layout(lines: list[str], separator: str | None, decimal: str | None) ->
     body = [line for line in lines if line.strip() and not is_comment(line)]
     sample = body[-1 :: -max(1, len(body) // SAMPLE_ROWS)]
     if separator is None:
-        sizes = {candidate: typed_size(sample, candidate) for candidate in SEPARATORS}
-        sizes[BLANKS] = sizes[BLANKS] * 2 // 3  # a last resort, for it also splits dates from their clocks
+        present = [each for each in SEPARATORS if 3 * sum(each in line for line in sample) >= len(sample)]
+        # Blanks are a last resort, for they also stand inside dates and names.
+        candidates = [each for each in present if each != BLANKS] or present
+        candidates.insert(0 if candidates == [BLANKS] else len(candidates), ONE_COLUMN)
+        sizes = {candidate: typed_size(sample, candidate) for candidate in candidates}
         separator = max(sizes, key=sizes.__getitem__)
         if separator == "," and sizes[","] * 0.9 <= sizes[ONE_COLUMN]:
             return one_column_or_several(lines, decimal)
@@ -102,7 +105,11 @@ def one_column_or_several(lines: list[str], decimal: str | None) -> Layout | Non
 
 def layout_with(lines: list[str], separator: str) -> Layout | None:
     rows = [split_line(line, separator) for line in lines]
-    body = [number for number, line in enumerate(lines) if any(rows[number]) and not is_comment(line)]
+    body = [
+        number
+        for number, line in enumerate(lines)
+        if (any(rows[number]) or line == '""') and not is_comment(line)
+    ]
     typed = [number for number in body if any(kind_of(cell) in TYPED for cell in rows[number])]
     if not typed:
         return None

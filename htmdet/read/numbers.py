@@ -82,6 +82,7 @@ class NumberReader:
     ) -> None:
         self.name, self.separator, self.lookahead = name, separator, lookahead
         self.unit, self.decimal = unit, decimal
+        self.assumption = ""
 
     def read(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, NaN where missing, and which cells are neither a number nor a word for missing."""
@@ -147,13 +148,19 @@ class NumberReader:
         mark, other = (".", ",") if "." in example else (",", ".")
         # Decimals are written padded (1.230, 5.000) or bare (1.23, 5), never both ways.
         if (bare and padded) or mark == self.separator:
-            return other
-        if (mark == "." or self.separator == ";") and not (bare and self.lookahead):
-            return mark
-        raise InputError(
-            f"in column {self.name!r}, the {mark!r} of {example!r} could mark decimals or thousands: "
-            f"pass --decimal {mark} if decimals, --decimal {other} if thousands"
+            decimal = other
+        elif (mark == "." or self.separator == ";") and not (bare and self.lookahead):
+            decimal = mark
+        else:
+            raise InputError(
+                f"in column {self.name!r}, the {mark!r} of {example!r} could mark decimals or thousands: "
+                f"pass --decimal {mark} if decimals, --decimal {other} if thousands"
+            )
+        meaning, contrary = ("decimals", other) if decimal == mark else ("thousands", mark)
+        self.assumption = (
+            f"the {mark!r} of {example!r} is taken to mark {meaning}; if not, pass --decimal {contrary}"
         )
+        return decimal
 
 
 def to_floats(cells: pa.Array) -> np.ndarray:

@@ -25,6 +25,12 @@ class Column:
     def __init__(self, survey: "Survey", place: int) -> None:
         self.survey, self.place, self.name = survey, place, survey.table.names[place]
 
+    @property
+    def label(self) -> str:
+        """The name, with the column's number if that alone does not tell it from the others."""
+        alone = self.name and self.survey.table.names.count(self.name) == 1
+        return self.name if alone else f"{self.name} (column {self.place + 1})".lstrip()
+
     @cached_property
     def sample(self) -> list[str]:
         """Cells that are not missing, as text, from the first batch that has any."""

@@ -1,0 +1,62 @@
+"""`htmdet demo`: a made-up metric through the default detector."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from htmdet.cli.detect import ReportPath, option
+from htmdet.cli.job import Job
+from htmdet.cli.stop import deferring_signals
+
+GRACE_ROWS = 12  # the return to normal is a surprise too
+
+
+def demo(
+    report: ReportPath = None,
+    save: Annotated[
+        Path | None, option("Output", "FILE", "Keep the metric as CSV, to try `htmdet detect` on.")
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, help="Another seed gives other noise, and incidents at other times.")
+    ] = 0,
+) -> None:
+    """Make up a realistic metric with a few incidents, run the detector on it, and show what it found."""
+    import numpy as np
+    from rich.console import Console
+    from rich.table import Table
+
+    from htmdet.cli.watch import Watch
+    from htmdet.demo import demo_metric
+    from htmdet.write.sketch import sketch
+
+    metric, console = demo_metric(seed), Console(highlight=False)
+    console.print(
+        f"Requests a second, every 5 minutes for four weeks: {len(metric):,} rows, seen one at a time.\n"
+    )
+    with tempfile.TemporaryDirectory() as folder, deferring_signals() as check_signals:
+        job = Job(save or Path(folder, "requests.csv"), out=Path(folder, "scores.csv"), report=report)
+        metric[["value"]].to_csv(job.input)
+        found = Watch(job, check_signals, remarks=False).run()
+
+    in_incident = np.zeros(len(metric), bool)
+    starts = np.array([incident.start.row - 1 for incident in found], int)
+    for incident in found:
+        in_incident[incident.start.row - 1 : incident.end.row] = True
+    console.print()
+    for line in sketch(
+        metric["value"].to_numpy(), in_incident, console.width - 1, console.options.ascii_only
+    ):
+        console.print(line)
+
+    table = Table("planted", "at", "first alarm", box=None, pad_edge=False)
+    explained = np.zeros(len(found), bool)
+    for name in metric["incident"][metric["incident"] != ""].unique():
+        rows = np.flatnonzero(metric["incident"] == name)
+        hits = (starts >= rows[0]) & (starts <= rows[-1] + GRACE_ROWS)
+        explained |= hits
+        delay = f"after {5 * (starts[hits][0] - rows[0])} minutes" if hits.any() else "[red]missed"
+        table.add_row(name, f"{metric.index[rows[0]]:%a %d %b %H:%M}", delay)
+    console.print("", table, f"\nIncidents where nothing was planted: {(~explained).sum()}")
+    console.print("Now your own: htmdet detect FILE --report report.html")

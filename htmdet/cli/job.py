@@ -1,0 +1,56 @@
+"""What `htmdet detect` has been asked to do."""
+
+import os
+import stat
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from htmdet.errors import ConfigError
+from htmdet.read.hints import Hints
+
+STANDARD = Path("-")
+
+
+@dataclass(frozen=True)
+class Job:
+    input: Path
+    hints: Hints = field(default_factory=Hints)
+    out: Path | None = None
+    report: Path | None = None
+    state: Path | None = None
+    preset: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Keywords for `Detector`: only those that the user gave."""
+    save_every: float = 10.0
+    max_keys: int | None = None
+    drop_idle: int | None = None
+
+    def __post_init__(self) -> None:
+        if STANDARD in (self.report, self.state):
+            raise ConfigError("--report and --state take the name of a file, not -")
+        files: dict[str, Path | int | None] = {
+            "the input": 0 if self.input == STANDARD else self.input,
+            "--out": None if self.out == STANDARD else self.out,
+            "--report": self.report,
+            "--state": self.state,
+            "standard output": 1 if self.out in (None, STANDARD) else None,
+        }
+        for (name, file), (other_name, other) in combinations(files.items(), 2):
+            if (
+                file is not None
+                and other is not None
+                and (found := identity(file))
+                and found == identity(other)
+            ):
+                raise ConfigError(f"{other_name} would overwrite {name}: give it another file")
+
+
+def identity(file: Path | int) -> object:
+    """Equal for two names of one file, links included. None for a terminal or a pipe, which may be shared."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return isinstance(file, Path) and os.path.realpath(file)
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None

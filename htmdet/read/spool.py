@@ -1,0 +1,63 @@
+"""Rows kept in a temporary file, so that memory does not grow with the input."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+SORTED_BYTES = 4 << 20
+SAMPLES_PER_PIECE = 64
+
+
+class Spool:
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._pieces: list[tuple[int, int]] = []
+        self._size = self.rows = 0
+
+    def append(self, rows: pa.Table) -> None:
+        self._schema = rows.schema
+        for batch in rows.combine_chunks().to_batches():
+            self._file.seek(self._size)
+            self._pieces.append((self._size, self._file.write(batch.serialize())))
+            self._size += self._pieces[-1][1]
+        self.rows += len(rows)
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    def __getitem__(self, piece: int) -> pa.Table:
+        start, size = self._pieces[piece]
+        self._file.seek(start)
+        return pa.table(pa.ipc.read_record_batch(pa.py_buffer(self._file.read(size)), self._schema))
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        return (self[piece] for piece in range(len(self)))
+
+    def __del__(self) -> None:
+        self._file.close()
+
+    def backwards(self) -> Iterator[pa.Table]:
+        for piece in reversed(range(len(self))):
+            rows = self[piece]
+            yield rows.take(np.arange(len(rows))[::-1])
+
+    def sorted_by(self, column: str, backwards: bool = False) -> Iterator[pa.Table]:
+        """Deal the rows into ranges that each fit in memory, then sort each. Ties keep their order."""
+        if not self.rows:
+            return
+        step = max(1, self.rows // (len(self) * SAMPLES_PER_PIECE))
+        samples = np.sort(np.concatenate([rows[column].to_numpy()[::step].copy() for rows in self]))
+        bounds = samples[:: max(1, len(samples) * SORTED_BYTES // self._size)][1:]
+        dealt, pieces = Spool(), defaultdict(list)
+        for rows in self.backwards() if backwards else self:
+            places = np.searchsorted(bounds, rows[column].to_numpy(), side="right")
+            rows, start = rows.take(np.argsort(places, kind="stable")), 0
+            for place, count in zip(*np.unique(places, return_counts=True), strict=True):
+                pieces[place].append(len(dealt))
+                dealt.append(rows.slice(start, count))
+                start += count
+        for place in sorted(pieces):
+            yield pa.concat_tables(dealt[piece] for piece in pieces[place]).sort_by(column)

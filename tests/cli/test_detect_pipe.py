@@ -1,0 +1,107 @@
+"""`htmdet detect -` as a process, with real pipes and signals."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from htmdet import Detector
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
+START = 1_704_067_200
+VALUES = np.round(50 + 10 * np.sin(np.arange(900) / 8), 3)
+LINES = [f"{START + 60 * row},{value}\n" for row, value in enumerate(VALUES)]
+COMMAND = [sys.executable, "-m", "htmdet", "detect", "-"]
+
+
+@pytest.fixture
+def start():
+    processes = []
+
+    def start(*options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        processes.append(subprocess.Popen([*COMMAND, *map(str, options)], text=True, bufsize=1, **pipes))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def answer(process, line):
+    process.stdin.write(line)
+    return process.stdout.readline().rstrip().split(",")
+
+
+def test_each_row_is_answered_as_it_arrives_and_bad_lines_do_not_end_the_stream(start):
+    process, twin = start(), Detector()
+    process.stdin.write("time,value\n")
+    assert answer(process, LINES[0])[:3] == ["timestamp", "value", "score"]
+    process.stdout.readline()
+    twin.update(VALUES[0], START)
+    bad = {5: "garbage\n", 6: '"unclosed,1\n', 7: "1,2,3,4\n", 8: "\x00\ufffd,\n"}
+    for row in range(1, 200):
+        if row in bad:
+            assert answer(process, bad[row])[-1] == "1"
+        assert float(answer(process, LINES[row])[2]) == twin.update(VALUES[row], START + 60 * row).score
+    _, err = process.communicate(timeout=60)
+    assert process.returncode == 0
+    assert all(f"line {number}: " in err for number in (7, 9, 11, 13))
+
+
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL", "closed output"])
+def test_however_it_ends_the_state_is_kept(start, tmp_path, ending):
+    state = tmp_path / "state"
+    process = start("--state", state, "--save-every", 0.2 if ending == "SIGKILL" else 1000)
+    answer(process, LINES[0])
+    process.stdout.readline()
+    for line in LINES[1:50]:
+        answer(process, line)
+    last = (START + 60 * 49) * 10**9
+    if ending == "closed output":
+        process.stdout.close()
+        process.stdin.write(LINES[50])
+        last += 60 * 10**9
+    else:
+        deadline = time.monotonic() + 60
+        while ending == "SIGKILL" and time.monotonic() < deadline and Detector.load(state).seen[0] != last:
+            time.sleep(0.05)  # the pipe is silent, and still it saves
+        process.send_signal(getattr(signal, ending))
+    assert process.wait(60) == (-9 if ending == "SIGKILL" else 0)
+    assert "Traceback" not in (err := process.stderr.read()) and "Exception" not in err
+    assert Detector.load(state).seen == (last, 1)
+
+
+def test_json_lines_with_keys_and_an_alarm(start):
+    lines = [
+        f'{{"ts": {START + 60 * row}, "host": "{host}", "v": {value}}}\n'
+        for row, value in enumerate(VALUES)
+        for host in "ab"
+    ]
+    lines += ['{"ts": \n', f'{{"ts": {START + 60_000}, "host": "b", "v": 500}}']
+    out, err = start("--key", "host").communicate("".join(lines), timeout=120)
+    assert len(out.splitlines()) == 1 + len(lines)
+    assert "line 1801: it is not a JSON object" in err
+    assert "alarm     2024-01-01 16:40:00" in err and "value 500  b: " in err
+
+
+def test_the_output_cannot_be_the_redirected_input(tmp_path):
+    (path := tmp_path / "in.csv").write_text("".join(LINES))
+    with open(path) as file:
+        done = subprocess.run([*COMMAND, "--out", path], stdin=file, capture_output=True, text=True)
+    assert "would overwrite the input" in done.stderr
+    assert path.read_text() == "".join(LINES)
+
+
+def test_a_reader_that_leaves_does_not_cost_the_report(tmp_path):
+    (path := tmp_path / "in.csv").write_text("".join(LINES))
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*COMMAND[:-1], path, "--report", tmp_path / "r.html"], stdout=writing)
+    assert done.returncode == 0
+    assert "900 rows" in (tmp_path / "r.html").read_text()
