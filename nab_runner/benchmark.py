@@ -106,8 +106,10 @@ def run(
     """
     if not callable(detector):
         contender = from_config(make_config(detector, **overrides), engine)
-    elif overrides:
-        raise ConfigError(f"{', '.join(overrides)} cannot be set for a function")
+        if blind and not contender.blind:
+            raise ConfigError(f"{contender.name} needs each file's range, so its run cannot be blind")
+    elif overrides or engine != "htmdet":
+        raise ConfigError(f"{', '.join(overrides) or 'engine'} cannot be set for a function")
     else:
         contender, jobs = from_function(detector, blind), jobs or 1
     return run_contender(contender, load_corpus(data), jobs, suppress)

@@ -30,7 +30,7 @@ def compare(
     contenders = [from_config(make_config(preset, seed=seed)) for preset in dict.fromkeys(presets)]
     contenders += [from_baseline(name, seed) for name in installed_baselines() if baselines]
     corpora = load_corpora(data)
-    if not any(stream.windows for stream in corpora[0].streams):
+    if (fit or baselines) and not any(stream.windows for stream in corpora[0].streams):
         raise InputError(f"thresholds are fitted on the first corpus, but {corpora[0].name} has no windows")
     rows = []
     for contender in contenders:

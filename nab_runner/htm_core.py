@@ -1,6 +1,6 @@
 """htm.core's pooler and memory between our encoders and our scoring: an optional reference."""
 
-from importlib.util import find_spec
+import importlib
 
 import numpy as np
 
@@ -12,7 +12,11 @@ from htmdet.errors import ConfigError, MissingExtraError
 
 
 def installed() -> bool:
-    return find_spec("htm") is not None and find_spec("htm.bindings") is not None
+    try:
+        importlib.import_module("htm.bindings.algorithms")
+    except ImportError:
+        return False
+    return True
 
 
 def check_supported(config: Config) -> None:
@@ -21,7 +25,9 @@ def check_supported(config: Config) -> None:
             "htm.core runs one layer with a given range and no effective steps: try first-order"
         )
     if not installed():
-        raise MissingExtraError("htm.core is not installed: build it from github.com/htm-community/htm.core")
+        raise MissingExtraError(
+            "htm.core cannot be imported: build it from github.com/htm-community/htm.core"
+        )
 
 
 def run(config: Config, values: np.ndarray, times: Times) -> np.ndarray:
