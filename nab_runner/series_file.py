@@ -17,7 +17,7 @@ def read_series(path: Path, column: str) -> tuple[np.ndarray, Times]:
     options = csv.ConvertOptions(column_types=types, include_columns=list(types), strings_can_be_null=True)
     try:
         table = csv.read_csv(path, csv.ReadOptions(use_threads=False), convert_options=options)
-        table = table.filter(pc.field("timestamp").is_valid() | pc.field(column).is_valid())
+        table = table.filter(pc.or_(table["timestamp"].is_valid(), table[column].is_valid()))
         times = check_timestamps(table["timestamp"], len(table))
     except (pa.ArrowException, ValueError) as error:
         cause = str(error).splitlines()[0][:200]

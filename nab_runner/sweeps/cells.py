@@ -9,7 +9,7 @@ from htmdet import Config, Detector, replay_scores
 from htmdet.errors import HtmdetError
 from nab_runner.breakdown import by_file
 from nab_runner.contenders import give_range, range_margin, skip_missing
-from nab_runner.corpus import Corpus, Stream
+from nab_runner.corpus import Corpus
 from nab_runner.sweeps.cache import code_version
 from nab_runner.thresholds import at_threshold, replay, score_alarms, tune_threshold
 
@@ -31,23 +31,19 @@ def run_cells(corpus: Corpus, cells: Sequence[Cell], version: str) -> list[Outco
     """Run once for cells with the same shared part, and score each."""
     if version != code_version():
         raise HtmdetError("the worker has another version of htmdet, numpy or numba: install the same ones")
-    scores = [_score_stream(stream, [cell.config for cell in cells]) for stream in corpus.streams]
-    return [_judge(corpus, cell, each) for cell, each in zip(cells, zip(*scores, strict=True), strict=True)]
-
-
-def _score_stream(stream: Stream, configs: list[Config]) -> list[np.ndarray]:
-    values, distinct = stream.values, {config.score: config for config in configs}
-    detector = Detector(give_range(configs[0], values))
-    if len(distinct) == 1:
-        return [skip_missing(detector.run_checked(values, stream.times).score, values)] * len(configs)
-    signals = detector.signals(values, stream.times)
-    scores = {
-        key: skip_missing(replay_scores(signals, values, each), values) for key, each in distinct.items()
-    }
-    return [scores[config.score] for config in configs]
+    first, streams = cells[0].config, corpus.streams
+    detectors = ((Detector(give_range(first, stream.values)), stream) for stream in streams)
+    if all(cell.config.score == first.score for cell in cells):
+        scores = [detector.run_checked(stream.values, stream.times).score for detector, stream in detectors]
+        return [_judge(corpus, cell, scores) for cell in cells]
+    signals = [
+        (detector.signals(stream.values, stream.times), stream.values) for detector, stream in detectors
+    ]
+    return [_judge(corpus, cell, [replay_scores(*each, cell.config) for each in signals]) for cell in cells]
 
 
 def _judge(corpus: Corpus, cell: Cell, scores: Sequence[np.ndarray]) -> Outcome:
+    scores = [skip_missing(each, stream.values) for each, stream in zip(scores, corpus.streams, strict=True)]
     alarm = cell.config.alarm
     outcome = {}
     for profile, score in (tune_threshold if cell.tuned else score_alarms)(corpus, scores, alarm).items():

@@ -1,5 +1,6 @@
 """Calls one function on many jobs, on local cores or a Dask cluster. A job that fails loses no other."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, NamedTuple
@@ -31,8 +32,9 @@ def describe(error: BaseException) -> Failure:
 def run_locally(function: Callable[..., Any], jobs: Jobs, processes: int | None) -> Iterator[tuple[int, Any]]:
     """Each job's number, and its result or Failure, as they finish."""
     left = dict(jobs)
+    processes = min(processes or joblib.cpu_count(), max(len(jobs), 2))  # with 1, joblib starts none
     # One job a batch, so that each result is handed over, and kept, as soon as it exists.
-    pool = joblib.Parallel(processes or -1, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    pool = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     try:
         for number, result in pool(joblib.delayed(attempt)(function, n, *job) for n, job in jobs.items()):
             del left[number]
@@ -55,6 +57,8 @@ def run_on_cluster(function: Callable[..., Any], jobs: Jobs, address: str) -> It
     except (OSError, ValueError) as error:
         raise HtmdetError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:
+        if not client.nthreads():
+            print(f"Waiting for a worker to join {address}", file=sys.stderr)
         # Scattered data is lost with the worker that holds it. A task's input stays on the scheduler.
         shared = {id(job[0]): job[0] for job in jobs.values()}
         sent = {key: client.submit(lambda data: data, data, pure=False) for key, data in shared.items()}

@@ -5,27 +5,21 @@ import numpy as np
 import pytest
 
 import nab_runner
-from htmdet import make_config
-from htmdet.engine.encode import encode, make_encoder
+from htmdet import Detector, make_config
 from htmdet.errors import ConfigError, MissingExtraError
 from nab_runner import htm_core
 
 
 @pytest.mark.parametrize("preset", ["first-order", "nupic"])
-def test_it_gets_the_engines_own_bits(corpus, preset):
-    config, stream = make_config(preset, value_range=(40, 70)), corpus.streams[0]
-    encoder, last_hour = make_encoder(config), np.zeros(config.time.bits)
+def test_rows_get_the_same_bits_when_they_get_the_same_columns_from_our_engine(corpus, preset):
+    config, stream = make_config(preset, value_range=(45, 55), pooler={"learns": False}), corpus.streams[0]
+    detector, pairs = Detector(config), set()
     rows = htm_core.encode(config, stream.values, stream.times.wall)
-    for value, wall, (bits, hour) in zip(stream.values, stream.times.wall, rows, strict=True):
-        encode.py_func(encoder, (value - 40) / 30, wall, np.zeros(0, np.int64))
-        own = [
-            np.unpackbits(words.view(np.uint8), bitorder="little")
-            for words in (encoder.inputs, encoder.context)
-        ]
-        assert np.flatnonzero(own[0]).tolist() == np.flatnonzero(bits).tolist()
-        if config.time.role == "distal":
-            assert np.flatnonzero(own[1]).tolist() == np.flatnonzero(last_hour).tolist()
-        last_hour = hour
+    for value, wall, (bits, _) in zip(stream.values, stream.times.wall, rows, strict=True):
+        detector.update(value, wall)
+        pairs.add((bits.tobytes(), detector.columns()[0].tobytes()))
+    codes, columns = map(set, zip(*pairs, strict=True))
+    assert 100 < len(codes) == len(pairs) < 1.05 * len(columns)
 
 
 @pytest.mark.parametrize("cells", [1, 8])

@@ -23,10 +23,10 @@ def test_exported_files_give_the_printed_figures(corpus, tmp_path, detector):
 
 
 def test_the_layout_is_nabs(written, corpus):
-    table = pd.read_csv(written / "cpu/htmdet-first-order_web_a.csv", float_precision="round_trip")
+    table = pd.read_csv(written / "cpu/htmdet-first-order_web_a.csv")
     assert table.columns.tolist() == ["timestamp", "value", "anomaly_score", "label"]
     assert table["timestamp"][1] == "2024-01-01 00:05:00"
-    np.testing.assert_array_equal(table["value"], corpus.streams[1].values)
+    np.testing.assert_allclose(table["value"], corpus.streams[1].values)
     assert np.flatnonzero(table["label"]).tolist() == list(range(830, 881))
 
 

@@ -34,6 +34,8 @@ def test_a_process_that_dies_loses_only_its_own_job():
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(distributed, tmp_path, write_corpus):
+    import psutil
+
     corpus = nab_runner.load_corpus(write_corpus(tmp_path / "toy", rows=5000))
     shutil.rmtree(corpus.folder)  # so the workers cannot be reading it
     local = nab_runner.sweep(SWEEP, corpus, tmp_path / "local", jobs=1)
@@ -47,14 +49,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(distributed, tmp_
         running = background.submit(
             nab_runner.sweep, SWEEP, corpus, tmp_path / "far", scheduler=cluster.scheduler_address
         )
-        while not running.done() and not any(tmp_path.glob("far/cells/*.json")):
+        # Kill a worker that holds the corpus and is at work on it.
+        while not (
+            busy := [w.address for w in [*cluster.scheduler.workers.values()] if w.has_what and w.processing]
+        ):
+            assert not running.done(), running.exception()
             time.sleep(0.005)
-        busy = next(worker.address for worker in cluster.scheduler.workers.values() if worker.processing)
-        next(
-            nanny for nanny in cluster.workers.values() if nanny.worker_address == busy
-        ).process.process._process.kill()
+        (nanny,) = (nanny for nanny in cluster.workers.values() if nanny.worker_address == busy[0])
+        psutil.Process(nanny.pid).kill()
         far = running.result()
-        assert busy not in cluster.scheduler.workers
+        assert busy[0] not in cluster.scheduler.workers
 
     assert far.runs == 18
     assert far.failures.empty
