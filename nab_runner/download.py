@@ -1,4 +1,4 @@
-"""NAB's corpus, fetched once from a pinned commit into the user's cache."""
+"""Corpora, fetched once from pinned commits into the user's cache."""
 
 import os
 from pathlib import Path
@@ -18,16 +18,19 @@ def cache_folder() -> Path:
 
 
 def fetch_nab() -> Path:
-    """The folder of the cached corpus. Only files that are absent or damaged are downloaded."""
+    way_out = "pass a local copy of github.com/numenta/NAB with --data DIR"
+    return fetch_files("NAB", f"{COMMIT[:12]}/nab", os.environ.get("HTMDET_NAB_URL", URL), CHECKSUMS, way_out)
+
+
+def fetch_files(title: str, folder: str, url: str, checksums: Path, way_out: str) -> Path:
+    """A folder in the cache with the files in `checksums`. Only absent or damaged ones are fetched."""
     import pooch
     import requests
 
-    url = os.environ.get("HTMDET_NAB_URL", URL)
-    store = pooch.create(cache_folder() / COMMIT[:12] / "nab", url)
-    store.load_registry(CHECKSUMS)
+    store = pooch.create(cache_folder() / folder, url)
+    store.load_registry(checksums)
     pooch.get_logger().setLevel("WARNING")
-    way_out = "pass a local copy of github.com/numenta/NAB with --data DIR"
-    for name in track(store.registry, "Fetching NAB", len(store.registry)):
+    for name in track(store.registry, f"Fetching {title}", len(store.registry)):
         try:
             store.fetch(name)
         except requests.RequestException as error:
