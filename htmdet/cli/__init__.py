@@ -4,12 +4,14 @@ import typer
 
 from htmdet.cli.demo import demo
 from htmdet.cli.detect import detect
+from htmdet.cli.evaluate import evaluate
 from htmdet.cli.guard import run_guarded
 from htmdet.cli.prometheus import prometheus
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(detect)
+app.command()(evaluate)
 app.command()(prometheus)
 
 

@@ -20,6 +20,10 @@ class Threshold(NamedTuple):
     alarms: Flags  # the rows that score `level` or more; a missing score is never flagged
 
 
+def fixed_threshold(scores: Any, level: float) -> Threshold:
+    return Threshold(level, check_values(scores) >= check_between(level, "threshold", -math.inf, math.inf))
+
+
 def budget_threshold(scores: Any, share: float, *, merge: int = 0) -> Threshold:
     """The lowest threshold that flags at most `share` of the scored rows.
 
