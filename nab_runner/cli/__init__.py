@@ -3,10 +3,10 @@
 import typer
 
 from htmdet.cli.guard import run_guarded
-from nab_runner.cli import commands
+from nab_runner.cli import commands, smap
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (commands.run, commands.score, commands.compare, commands.sweep, commands.look):
+for command in (commands.run, commands.score, commands.compare, commands.sweep, commands.look, smap.smap):
     app.command()(command)
 
 

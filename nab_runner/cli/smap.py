@@ -1,0 +1,66 @@
+"""`nab-runner smap`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from htmdet.errors import ConfigError
+from nab_runner.cli.options import Changes, Jobs, Json, Seed
+
+# Event F1, precision and recall, as given in "Scoring and Thresholding" (telemetry-anomdet).
+PUBLISHED = {
+    "SMAP": {"telemanom": (0.867, 0.838, 0.899), "telemetry-anomdet": (0.724, 0.793, 0.667)},
+}
+
+
+def smap(
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="ZIP_OR_DIR", help="train/, test/ and the labels. By default downloaded once."),
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Only telemetry, context or all. May be repeated; the first leads."
+        ),
+    ] = None,
+    seed: Seed = 0,
+    changes: Changes = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Run NASA's SMAP and MSL telemetry, and print event-level scores beside the published ones."""
+    import pandas as pd
+
+    from htmdet.evaluate.show import table_text
+    from nab_runner.cli.show import print_json
+    from nab_runner.settings import from_options
+    from nab_runner.smap.benchmark import INPUTS, MERGE_ROWS, SEAM_ROWS, score_channels, tabulate
+    from nab_runner.smap.data import load_channels
+
+    if unknown := set(inputs or ()) - set(INPUTS):
+        raise ConfigError(f"--inputs takes {', '.join(INPUTS)}, not {unknown.pop()!r}")
+    config, everything, results = from_options("default", seed, changes), load_channels(data), {}
+    for spacecraft in sorted({channel.spacecraft for channel in everything}, reverse=True):
+        channels = [channel for channel in everything if channel.spacecraft == spacecraft]
+        table = tabulate(
+            channels, {name: score_channels(channels, name, config, jobs) for name in inputs or INPUTS}
+        )
+        published = pd.DataFrame(PUBLISHED.get(spacecraft, {}), ["event_f1", "precision", "recall"]).T
+        rows, headline = table.to_dict("index"), table.index[0]
+        results[spacecraft] = {
+            **rows[headline],
+            "headline": headline,
+            "rows": rows,
+            "published": published.to_dict("index"),
+        }
+        if not as_json:
+            events = sum(len(channel.events) for channel in channels)
+            print(f"{spacecraft}: {len({channel.name for channel in channels})} channels, {events} events")
+            print(f"Alarms within {MERGE_ROWS} rows are merged; the first {SEAM_ROWS} test rows raise none.")
+            print(f"\n{table_text(table)}\n")
+            if len(published):
+                print(f"Published\n{published.rename(columns={'event_f1': 'event F1'})}\n")
+    if as_json:
+        print_json(results)

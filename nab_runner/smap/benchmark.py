@@ -1,0 +1,88 @@
+"""Learn on each channel's training part, score its test part, and count events."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from htmdet import Config, MultiDetector
+from htmdet.evaluate import LabelledStream, budget_threshold, compare, dynamic_threshold
+from nab_runner.progress import track
+from nab_runner.smap.data import Channel
+
+# The two parts were scaled apart, so the seam between them is a step that the spacecraft never made.
+# telemanom cannot score these rows either: they are its first input window.
+SEAM_ROWS = 250
+MERGE_ROWS = 100
+BUDGET = 0.01
+
+# Of a channel's columns, those scored and those given as context.
+INPUTS: dict[str, Callable[[int], tuple[range, range]]] = {
+    "telemetry": lambda columns: (range(1), range(0)),
+    "context": lambda columns: (range(1), range(1, columns)),
+    "all": lambda columns: (range(columns), range(0)),
+}
+TITLES = {"telemetry": "telemetry alone", "context": "flags as context", "all": "all columns scored"}
+
+
+class Scored(NamedTuple):
+    """A channel's test part."""
+
+    score: np.ndarray
+    alarm: np.ndarray
+    events: np.ndarray
+
+
+METHODS: dict[str, Callable[[Scored], np.ndarray]] = {
+    "dynamic": lambda part: dynamic_threshold(part.score).alarms,
+    f"{BUDGET:.0%} budget": lambda part: budget_threshold(part.score, BUDGET, merge=MERGE_ROWS).alarms,
+    "live alarms": lambda part: part.alarm,
+}
+
+
+def score_channel(channel: Channel, inputs: str, config: Config) -> Scored:
+    detector = MultiDetector(*INPUTS[inputs](channel.train.shape[1]), config)
+    detector.run(channel.train)
+    found = detector.run(channel.test)
+    return Scored(found["score"].mask(found["warmup"]).to_numpy(), found["alarm"].to_numpy(), channel.events)
+
+
+def score_channels(
+    channels: Sequence[Channel], inputs: str, config: Config, jobs: int | None = None
+) -> list[Scored]:
+    pool = joblib.Parallel(jobs or -1, prefer="threads", return_as="generator")
+    parts = pool(joblib.delayed(score_channel)(channel, inputs, config) for channel in channels)
+    return list(track(parts, f"{channels[0].spacecraft}, {TITLES[inputs]}", len(channels)))
+
+
+def flag(
+    parts: Sequence[Scored], method: Callable[[Scored], np.ndarray], seam: int = SEAM_ROWS
+) -> list[LabelledStream]:
+    """The method sees no labels. An event in the seam counts as missed."""
+    streams = []
+    for score, alarm, events in parts:
+        settled = np.arange(len(score)) >= seam
+        blind = Scored(np.where(settled, score, np.nan), alarm & settled, events[:0])
+        streams.append(LabelledStream(method(blind), events))
+    return streams
+
+
+def tuning_half(channels: Sequence[Channel]) -> np.ndarray:
+    """Every other channel by name. Settings were chosen on these channels of SMAP, and no others."""
+    return pd.factorize(np.array([channel.name for channel in channels]))[0] % 2 == 0
+
+
+def tabulate(channels: Sequence[Channel], scored: dict[str, list[Scored]]) -> pd.DataFrame:
+    """A row for each input and method. The first is the headline, and is split into halves too."""
+    rows = {
+        f"{TITLES[inputs]}, {name}": flag(parts, method)
+        for inputs, parts in scored.items()
+        for name, method in METHODS.items()
+    }
+    (title, headline), tuned = next(iter(rows.items())), tuning_half(channels)
+    if channels[0].spacecraft == "SMAP":
+        for half, members in (("tuning half", tuned), ("held-out half", ~tuned)):
+            rows[f"{title}: {half}"] = [headline[place] for place in np.flatnonzero(members)]
+    return compare(rows, merge=MERGE_ROWS)
