@@ -1,0 +1,115 @@
+"""Time and memory of `htmdet detect`, beside `Detector.run` on the same rows.
+
+python experiments/detect_speed.py [ROWS [SHAPE...]]
+Shapes: csv (the default), newest-first, shuffled, german, jsonl, parquet, pipe, report.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+DETECT = [sys.executable, "-m", "htmdet", "detect"]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+
+
+def cost(command: list[str], source: Path | None = None) -> Cost:
+    started = time.perf_counter()
+    with open(source or os.devnull) as stdin:
+        process = subprocess.Popen(command, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(command)}")
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def prepare(shape: str, rows: int, path: str) -> None:
+    """Runs in a process of its own, because a child's peak memory starts at its parent's."""
+    import numpy as np
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow import csv, parquet
+
+    from htmdet import Detector
+
+    random, steps = np.random.default_rng(0), np.arange(rows)
+    values = (500 + 200 * np.sin(steps * 2 * np.pi / 1440) + random.normal(0, 15, rows)).round(2)
+    times = pd.date_range("2005-01-01", periods=rows, freq="min", unit="s")
+    if shape == "run":
+        Detector().run(values[:100], times[:100])
+        started = time.process_time()
+        Detector().run(values, times)
+        Path(path).write_text(str(time.process_time() - started))
+        return
+    order = {"newest-first": steps[::-1], "shuffled": random.permutation(rows)}.get(shape, steps)
+    table = pa.table({"timestamp": times[order], "value": values[order]})
+    if shape == "parquet":
+        parquet.write_table(table, path)
+    elif shape == "jsonl":
+        table.to_pandas().to_json(path, orient="records", lines=True, date_format="iso")
+    else:
+        if shape == "german":
+            commas = pc.replace_substring(table["value"].cast(pa.string()), ".", ",")
+            table = pa.table({"Zeit": pc.strftime(table["timestamp"], "%d.%m.%Y %H:%M"), "Wert": commas})
+        csv.write_csv(table, path, csv.WriteOptions(delimiter=";" if shape == "german" else ",", quoting_style="none"))
+
+
+def main(rows: int, shapes: list[str], folder: Path) -> None:
+    path, out = folder / "input", ["--out", str(folder / "scores.csv")]
+
+    def make(shape: str, count: int) -> None:
+        cost([sys.executable, __file__, "prepare", shape, str(count), str(path)])
+
+    make("csv", 10_000)
+    start_ups = {
+        "import numba and pandas": [sys.executable, "-c", "import numba, pandas"],
+        "detect, 10,000 rows": [*DETECT, str(path), *out],
+        "detect --help": [*DETECT, "--help"],
+    }
+    for name, command in start_ups.items():
+        best = min(cost(command) for _ in range(3))
+        print(f"{name:24} {best.seconds:5.2f} s, {best.cpu:5.2f} s of CPU")
+
+    make("run", rows)
+    run = float(path.read_text())
+    print(f"\n{rows:,} rows, start-up included; run takes {1e6 * run / rows:.2f} µs a row")
+    print(f"{'':14}{'µs a row':>10}{'over run':>10}{'CPU over run':>14}{'peak MB':>9}")
+    for shape in shapes:
+        make(shape, rows)
+        report = ["--report", str(folder / "report.html")] if shape == "report" else []
+        found = cost([*DETECT, "-" if shape == "pipe" else str(path), *out, *report], path)
+        print(f"{shape:14}{1e6 * found.seconds / rows:10.2f}{found.seconds / run:10.2f}{found.cpu / run:14.2f}{found.megabytes:9.0f}")
+
+    make("csv", 1000)
+    print(f"\nfrom a line in a live pipe to its answer: median {1e3 * answer_time(path):.2f} ms")
+
+
+def answer_time(path: Path) -> float:
+    header, first, *lines = path.read_bytes().splitlines(keepends=True)
+    waits = []
+    with subprocess.Popen([*DETECT, "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdin and process.stdout
+        for text in (header + first, b"", *lines):
+            started = time.perf_counter()
+            process.stdin.write(text)
+            process.stdin.flush()
+            process.stdout.readline()
+            waits.append(time.perf_counter() - started)
+    return sorted(waits)[len(waits) // 2]
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["prepare"]:
+        prepare(sys.argv[2], int(sys.argv[3]), sys.argv[4])
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            main(int(sys.argv[1]) if sys.argv[1:] else 10_000_000, sys.argv[2:] or ["csv"], Path(scratch))
