@@ -60,7 +60,9 @@ def prepare(shape: str, rows: int, path: str) -> None:
         if shape == "german":
             commas = pc.replace_substring(table["value"].cast(pa.string()), ".", ",")
             table = pa.table({"Zeit": pc.strftime(table["timestamp"], "%d.%m.%Y %H:%M"), "Wert": commas})
-        csv.write_csv(table, path, csv.WriteOptions(delimiter=";" if shape == "german" else ",", quoting_style="none"))
+        csv.write_csv(
+            table, path, csv.WriteOptions(delimiter=";" if shape == "german" else ",", quoting_style="none")
+        )
 
 
 def main(rows: int, shapes: list[str], folder: Path) -> None:
@@ -87,7 +89,10 @@ def main(rows: int, shapes: list[str], folder: Path) -> None:
         make(shape, rows)
         report = ["--report", str(folder / "report.html")] if shape == "report" else []
         found = cost([*DETECT, "-" if shape == "pipe" else str(path), *out, *report], path)
-        print(f"{shape:14}{1e6 * found.seconds / rows:10.2f}{found.seconds / run:10.2f}{found.cpu / run:14.2f}{found.megabytes:9.0f}")
+        print(
+            f"{shape:14}{1e6 * found.seconds / rows:10.2f}{found.seconds / run:10.2f}"
+            f"{found.cpu / run:14.2f}{found.megabytes:9.0f}"
+        )
 
     make("csv", 1000)
     print(f"\nfrom a line in a live pipe to its answer: median {1e3 * answer_time(path):.2f} ms")
@@ -96,7 +101,9 @@ def main(rows: int, shapes: list[str], folder: Path) -> None:
 def answer_time(path: Path) -> float:
     header, first, *lines = path.read_bytes().splitlines(keepends=True)
     waits = []
-    with subprocess.Popen([*DETECT, "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*DETECT, "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
         assert process.stdin and process.stdout
         for text in (header + first, b"", *lines):
             started = time.perf_counter()

@@ -1,5 +1,6 @@
 """Rows through a Detector, a Fleet or a MultiDetector, whichever their columns call for."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,14 @@ from htmdet.config import Config
 from htmdet.detector import Detector
 from htmdet.errors import ConfigError, InputError, StateError
 from htmdet.fleet import Fleet
+from htmdet.multi.detector import MultiDetector
 from htmdet.presets import make_config
+from htmdet.read.hints import Hints
 from htmdet.read.roles import Roles
 from htmdet.read.rows import array, key_places, rows_by_key, times_of
 from htmdet.result import to_frame
 
-MODELS: dict[str, Any] = {"Detector": Detector, "Fleet": Fleet}
+MODELS: dict[str, Any] = {model.kind: model for model in (Detector, Fleet, MultiDetector)}
 USES = {"Detector": "one column", "Fleet": "a series for each --key", "MultiDetector": "several columns"}
 
 
@@ -44,15 +47,29 @@ def choose_config(job: Job, saved: Any) -> Config:
     return saved.config
 
 
+def choose_hints(job: Job, saved: Any) -> Hints:
+    """A saved state keeps to its channels, even in an export where one is empty or another is new."""
+    if not isinstance(saved, MultiDetector):
+        return job.hints
+    values, context = (list(map(str, names)) for names in (saved.score_channels, saved.context_channels))
+    return replace(job.hints, values=job.hints.values or values, context=job.hints.context or context)
+
+
 class Scorer:
     def __init__(self, job: Job, config: Config, roles: Roles, saved: Any) -> None:
         self.job, self.roles = job, roles
-        kind = "Fleet" if roles.keys else "Detector"
+        kind = "Fleet" if roles.keys else "MultiDetector" if roles.several_channels else "Detector"
         if saved is not None and saved.kind != kind:
             raise StateError(f"{job.state} has learnt {USES[saved.kind]}, but this input has {USES[kind]}")
         if config.alarm.per_day and not roles.time:
             raise ConfigError("--alarms-per-day needs timestamps, and this input has none")
-        self.model = MODELS[kind](config) if saved is None else saved
+        channels = (roles.value_names, roles.context_names) if roles.several_channels else ()
+        self.model = MODELS[kind](*channels, config) if saved is None else saved
+        if channels and list(map(set, channels)) != [
+            set(self.model.score_channels),
+            set(self.model.context_channels),
+        ]:
+            raise StateError(f"{job.state} has learnt other columns: leave out --value and --context")
         if roles.keys and job.max_keys:
             self.model.max_keys = job.max_keys
         self.skipped = 0
@@ -91,6 +108,12 @@ class Scorer:
 
     def _run(self, rows: pa.Table) -> pd.DataFrame:
         values, times = array(rows, "value0"), times_of(rows)
+        if self.roles.several_channels:
+            roles = {"value": self.roles.value_names, "context": self.roles.context_names}
+            table = {
+                name: array(rows, f"{role}{at}") for role in roles for at, name in enumerate(roles[role])
+            }
+            return self.model.run(table, times)
         if not self.roles.keys:
             return to_frame(self.model.run_checked(values, times))
         if self.job.drop_idle:

@@ -8,7 +8,7 @@ from htmdet.cli.job import STANDARD, Job
 from htmdet.cli.keeper import Keeper
 from htmdet.cli.outputs import Outputs, counted
 from htmdet.cli.progress import Progress
-from htmdet.cli.scorer import Scorer, choose_config
+from htmdet.cli.scorer import Scorer, choose_config, choose_hints
 from htmdet.cli.stop import Stopped
 from htmdet.engine.alarm import make_alarms
 from htmdet.errors import InputError
@@ -36,7 +36,7 @@ class Watch:
                 self.keeper = Keeper(job.state, job.save_every, stack)
                 self.progress = Progress(stack, wanted=not live)
                 config = choose_config(job, self.keeper.saved)
-                source = Source(job.input, job.hints, self.say, self._between_rows)
+                source = Source(job.input, choose_hints(job, self.keeper.saved), self.say, self._between_rows)
                 scorer = Scorer(job, config, source.roles, self.keeper.saved)
                 self.outputs = outputs = Outputs(job, source, make_alarms(config.alarm).threshold, stack)
                 ending = self._score(source, scorer, outputs)

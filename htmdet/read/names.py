@@ -19,6 +19,7 @@ LABEL_WORDS = vocabulary("""
 LABEL_NAMES = vocabulary("target class gt y_true alarm alert fault failure incident event flag")
 ROW_NAMES = vocabulary("index idx row unnamed_0 index_level_0 nr seq record") | {""}
 KEY_WORDS = vocabulary("id key host hostname instance device sensor series metric ip field")
+NOTE_WORDS = vocabulary("note notes comment comments remark remarks message status error")
 CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 
 
@@ -52,6 +53,10 @@ def is_label_name(name: str) -> bool:
 
 def is_row_name(name: str) -> bool:
     return plain(name) in ROW_NAMES
+
+
+def is_note_name(name: str) -> bool:
+    return not name or not NOTE_WORDS.isdisjoint(words(name))
 
 
 def is_id_name(name: str) -> bool:

@@ -97,9 +97,10 @@ class NumberReader:
         plain = cells
         if self.decimal == ",":
             plain = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
-        if not cells.null_count and matches(plain[:20], PLAIN).all():
-            with suppress(pa.ArrowInvalid):
-                return to_floats(plain), np.zeros(len(cells), bool)
+        with suppress(pa.ArrowInvalid):
+            filled = pc.if_else(pc.equal(plain, ""), None, plain)
+            to_floats(filled[:20])  # Arrow is slow to fail on a long column
+            return to_floats(filled), flags(cells.is_null())
         plain = pc.utf8_trim_whitespace(plain)
         fancy = ~matches(plain, PLAIN)
         numbers, unreadable = to_floats(pc.if_else(fancy, None, plain)), np.zeros(len(cells), bool)

@@ -28,6 +28,10 @@ class Roles:
     def value_names(self) -> list[str]:
         return [column.label for column in self.values]
 
+    @property
+    def context_names(self) -> list[str]:
+        return [column.label for column in self.context]
+
     def __str__(self) -> str:
         parts = [f"scoring {listed(self.values)}"]
         if self.keys:
@@ -125,7 +129,9 @@ def find_values(columns: list[Column], survey: Survey) -> list[Column]:
     unlabelled = [column for column in columns if not names.is_label_name(column.name)]
     numeric = [column for column in unlabelled if column.kind == "number"]
     if survey.table.live:  # a first row may well lack a reading
-        numeric = [c for c in unlabelled if c in numeric or (c.kind == "empty" and c.name and not numeric)]
+        numeric = [
+            c for c in unlabelled if c in numeric or (c.kind == "empty" and not names.is_note_name(c.name))
+        ]
     readings = [column for column in numeric if not is_bookkeeping(column)]
     found = readings or numeric[-1:] or [column for column in unlabelled if column.kind == "truth"]
     if not found:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from htmdet.check.timestamps import NO_TIME, Times
 from htmdet.read.batch import Batch
+from htmdet.read.numbers import usual_unit
 from htmdet.read.roles import Roles
 
 KEY_JOINT = "/"
@@ -24,10 +25,9 @@ class RowReader:
         self.roles, self.complain, self.live = roles, complain, live
         self.rows = self.bad_rows = 0
         self.times = roles.time[0].time_reader(roles.time_form) if roles.time else None
-        self.numbers = {column: column.number_reader() for column in roles.values}
-        self.numbers |= {
-            column: column.number_reader() for column in roles.context if column.kind == "number"
-        }
+        # Context with any word among its numbers, such as "off", is a category.
+        measured = [column for column in roles.context if usual_unit(column.sample)[1] == 1]
+        self.numbers = {column: column.number_reader() for column in roles.values + measured}
 
     def read(self, batch: Batch) -> pa.Table:
         count, roles = len(batch.lines), self.roles
@@ -53,7 +53,8 @@ class RowReader:
                     rows[f"{role}{number}"], unreadable = self.numbers[column].read(cells)
                     faults.append((unreadable, cells, column.name, "number"))
                 else:
-                    rows[f"{role}{number}"] = text(cells)
+                    cells = text(cells)
+                    rows[f"{role}{number}"] = pc.if_else(pc.equal(cells, ""), None, cells)
         self._report(batch, usable, faults)
         self.rows += count
         return pa.table({**rows, "usable": usable})

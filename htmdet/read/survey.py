@@ -25,7 +25,7 @@ class Column:
     def __init__(self, survey: "Survey", place: int) -> None:
         self.survey, self.place, self.name = survey, place, survey.table.names[place]
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The name, with the column's number if that alone does not tell it from the others."""
         alone = self.name and self.survey.table.names.count(self.name) == 1
@@ -158,7 +158,7 @@ class Survey:
     def find(self, name: str) -> Column:
         """By exact name, else by name in any case, else by number from 1."""
         for same in (
-            lambda column: column.name == name,
+            lambda column: name in (column.name, column.label),
             lambda column: column.name.casefold() == name.strip().casefold(),
         ):
             if len(found := list(filter(same, self.columns))) == 1:

@@ -34,7 +34,7 @@ class Report:
         wanted = [
             name
             for name in scored.column_names
-            if name.startswith("value") or name in ("row", "wall", "key", "score", "alarm")
+            if name.startswith("value") or name in ("row", "wall", "key", "score", "alarm", "warmup")
         ]
         scored = scored.select(wanted).filter(scored["usable"])
         if len(scored):
@@ -97,22 +97,26 @@ class Report:
                 for key, rows in groups:
                     kept = rows[outline(values[rows], score[rows], bucket) | around(marked[rows], margin)]
                     pieces[key, channel].append(
-                        np.column_stack([each[kept] for each in (row, x, values, score)])
+                        np.column_stack(
+                            [each[kept] for each in (row, x, values, score, array(scored, "warmup"))]
+                        )
                     )
         return {
-            series: pd.DataFrame(np.concatenate(parts), columns=["row", "x", "value", "score"]).set_index(
-                "row"
-            )
+            series: pd.DataFrame(
+                np.concatenate(parts), columns=["row", "x", "value", "score", "warmup"]
+            ).set_index("row")
             for series, parts in pieces.items()
         }
 
-    def _series(self, key: Any, channel: int, frame: pd.DataFrame) -> dict[str, str]:
+    def _series(self, key: Any, channel: int, frame: pd.DataFrame) -> dict[str, Any]:
         types = {"x": "<f8", "value": "<f8", "score": "<f4"}
         packed = {
             name: base64.b64encode(frame[name].to_numpy(kind).tobytes()).decode()
             for name, kind in types.items()
         }
-        return {"name": self.value_names[channel] if key is None else key, **packed}
+        warmup = frame["x"][frame["warmup"] > 0].tolist()
+        name = self.value_names[channel] if key is None else key
+        return {"name": name, "warmup": warmup[:1] + warmup[-1:], **packed}
 
     def _listed(self, incident: Incident, series: int, frame: pd.DataFrame) -> dict[str, Any]:
         moments = (incident.start, incident.peak, incident.end)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from htmdet import Detector, Fleet
+from htmdet import Detector, Fleet, MultiDetector
 from htmdet.cli import main
 from htmdet.read import spool, text
 from htmdet.state.lock import owning
@@ -57,7 +57,7 @@ def detect(tmp_path, monkeypatch, capfd):
 def assert_same(scores, expected):
     for name in ("score", "alarm", "warmup", "missing"):
         assert list(scores[name]) == list(expected[name]), name
-    assert list(scores["reason"].fillna("")) == list(expected["reason"])
+    assert list(scores["reason"].astype(object).fillna("")) == list(expected["reason"])
 
 
 def expected(table, *preset, **settings):
@@ -119,6 +119,32 @@ def test_each_key_has_its_own_detector(detect, table, interleave):
     assert ",007," in done.out
     assert "007: " in done.err
     assert "raise --max-keys" in detect(table, "--key", "host", "--max-keys", "1").error
+
+
+def wide(table):
+    volts = 5 + np.random.default_rng(2).normal(0, 0.1, ROWS) - 4 * (table.index == 1400)
+    return table.assign(**{"=volts": volts}, label=0, mode=np.where(table.index % 100 < 50, "idle", None))
+
+
+def test_a_wide_file_is_scored_as_one_system(detect, table):
+    table = wide(table)
+    done = detect(table)
+    assert_same(done.scores, MultiDetector(["load", "=volts"]).run(table, table["when"]))
+    assert list(done.scores.columns[:3]) == ["timestamp", "load", "'=volts"]
+    assert list(done.scores["channel"][[SPIKE, 1400]]) == ["load", "'=volts"]
+    assert "value 200  load: " in done.err
+    assert_same(detect(table, "--value", "load").scores, expected(table))
+
+
+def test_context_is_remembered_with_the_state(detect, table):
+    table = wide(table)
+    first = detect(
+        table[:800], "--value", "load", "--context", "mode", "--context", "=volts", "--state", "state"
+    )
+    second = detect(table[table.columns[::-1]], "--state", "state")
+    whole = MultiDetector(["load"], ["mode", "=volts"]).run(table, table["when"])
+    assert_same(pd.concat([first.scores, second.scores]), whole)
+    assert "other columns" in detect(table, "--context", "mode", "--state", "state").error
 
 
 def test_text_from_the_file_stays_text(detect, table):

@@ -53,7 +53,7 @@ def test_a_million_rows_keep_every_incident_and_zoom_to_single_rows(visit, tmp_p
     values, alarm = np.sin(rows / 50), rows % 50_000 == 31_234  # alarms at no extreme of value
     wall = pd.Timestamp("2024-01-01").value + rows * 10**9
     columns = {"row": rows + 1, "instant": wall, "wall": wall, "value0": values, "usable": rows >= 0}
-    scored = pa.table({**columns, "score": alarm * 0.9, "alarm": alarm})
+    scored = pa.table({**columns, "score": alarm * 0.9, "alarm": alarm, "warmup": rows < 100})
     report = Report("big", ["load"], 0.5)
     for batch in scored.to_batches(30_000):
         report.add(pa.table(batch))

@@ -16,9 +16,10 @@ function fromAxis(text) {
 }
 
 function load(place) {
-  const { x, value, score } = data.series[place];
+  const { x, value, score, warmup } = data.series[place];
   picker.value = place;
   shown = {
+    warmup,
     x: unpack(x, Float64Array),
     value: unpack(value, Float64Array),
     score: unpack(score, Float32Array),
@@ -71,6 +72,11 @@ function draw(from = -Infinity, to = Infinity) {
     yaxis3: { overlaying: "y", range: [0, 1], fixedrange: true, visible: false },
     shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, yref: "y2", y0: data.threshold, y1: data.threshold, line: { color: RED, width: 1, dash: "dot" } }],
   };
+  if (shown.warmup.length) {
+    const [x0, x1] = shown.warmup.map(toAxis);
+    const label = { text: "warm-up", textposition: "top left", font: { size: 11, color: "#55616e" } };
+    layout.shapes.push({ type: "rect", x0, x1, yref: "paper", y0: 0, y1: 1, layer: "below", fillcolor: "#eef0f3", line: { width: 0 }, label });
+  }
   return Plotly.react(chart, traces, layout, { responsive: true, displayModeBar: false, doubleClick: "autosize", showTips: false });
 }
 
