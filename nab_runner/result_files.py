@@ -44,7 +44,9 @@ def read_results(folder: Path, corpus: Corpus) -> tuple[str, list[np.ndarray]]:
         stream_scores, times = read_series(path, "anomaly_score")
         if len(stream_scores) != len(stream.values):
             raise InputError(f"{path} has {len(stream_scores)} rows, but its data has {len(stream.values)}")
-        if len(moved := np.flatnonzero(times.instant != stream.times.instant)):
+        # NAB pairs rows by position, and has published a run that sorted a file with a backward step.
+        moved = np.flatnonzero(times.instant != stream.times.instant)
+        if len(moved) and not np.array_equal(times.instant, np.sort(stream.times.instant)):
             raise InputError(f"{path} and its data differ in the timestamp of row {moved[0] + 1}")
         if np.isinf(stream_scores).any():
             raise InputError(f"{path} has an infinite score")

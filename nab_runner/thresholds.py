@@ -6,6 +6,7 @@ import numpy as np
 
 from htmdet import replay_alarms
 from htmdet.config import AlarmConfig
+from htmdet.engine.alarm import make_alarms
 from htmdet.evaluate.nab import NO_ALARMS, NabScore
 from nab_runner.corpus import Corpus
 
@@ -31,8 +32,9 @@ def at_threshold(alarm: AlarmConfig, threshold: float) -> AlarmConfig:
 
 def score_alarms(corpus: Corpus, scores: Sequence[np.ndarray], alarm: AlarmConfig) -> Profiles:
     """The score of the alarms that these settings raise."""
+    threshold = make_alarms(alarm).threshold  # as its sensitivity moves it
     profiles = corpus.scorer.at(replay(corpus, scores, alarm)[0], 1)
-    return {name: score._replace(threshold=alarm.threshold) for name, score in profiles.items()}
+    return {name: score._replace(threshold=threshold) for name, score in profiles.items()}
 
 
 def tune_threshold(corpus: Corpus, scores: Sequence[np.ndarray], alarm: AlarmConfig) -> Profiles:

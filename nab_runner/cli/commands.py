@@ -34,6 +34,8 @@ def run(
     from nab_runner.settings import from_options
 
     config = from_options(preset, seed, changes)
+    if out is not None:
+        out.mkdir(parents=True, exist_ok=True)  # fails now, not after the run
     result = benchmark.run(config, data, jobs=jobs, suppress=suppress, engine=engine)
     written = None if out is None else result.export(out)
     show_run(result, by, as_json)

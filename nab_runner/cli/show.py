@@ -60,7 +60,7 @@ def show_run(run: Run, by: str | None, as_json: bool) -> None:
 
     rows = [(run.name, run.profiles)]
     if run.alarm is not None:
-        titles = ["without refractory period", "with refractory period", "alarms at shipped threshold"]
+        titles = ["without refractory period", "with refractory period", "alarms at its own threshold"]
         titles[run.suppress] += " (exported)"
         rows = list(zip(titles, ways.values(), strict=True))
     print_table(

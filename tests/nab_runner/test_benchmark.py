@@ -130,3 +130,10 @@ def test_the_parts_add_up(corpus):
         for name in PROFILES:
             assert sums.loc[name].tolist() == pytest.approx([run[name].score, run[name].raw, run[name].fp])
     assert run.by_category()["category"].unique().tolist() == ["cpu", "disk"]
+
+
+def test_the_threshold_shown_is_the_one_in_force(corpus):
+    run = nab_runner.run("first-order", corpus, sensitivity="high")
+    shown = run.from_alarms()["standard"].threshold
+    assert shown < run.alarm.threshold
+    assert score_alarms(corpus, run.scores, at_threshold(run.alarm, shown)) == run.from_alarms()

@@ -37,7 +37,7 @@ def test_run_prints_what_score_makes_of_its_files(command, folder, tmp_path, fla
 def test_run_as_tables(command, folder):
     status, printed = command("run", "--data", folder, "--by", "category", "--set", "alarm.refractory=5")
     assert status == 0
-    assert all(words in printed for words in ("blind", "alarms at shipped threshold", "low FN", "disk"))
+    assert all(words in printed for words in ("blind", "alarms at its own threshold", "low FN", "disk"))
     assert "scoreboard" not in printed
 
 

@@ -63,3 +63,10 @@ def test_a_folder_must_hold_one_whole_run(written, corpus):
         nab_runner.score(written.parent, corpus)
     with pytest.raises(InputError, match=r"_b\.csv is missing"):
         nab_runner.score(written, corpus)
+
+
+def test_results_sorted_by_time_are_paired_by_position_as_nab_does(folder, written, corpus):
+    path = folder / "data/disk/b.csv"
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join([*lines[:5], lines[6], lines[5], *lines[7:]]))
+    assert nab_runner.score(written, folder).profiles == nab_runner.score(written, corpus).profiles
