@@ -28,7 +28,8 @@ class Fleet(Saveable):
     """One detector per key, made on first sight. Each gives exactly what a `Detector` of its own would.
 
     `preset` and `settings` are those of `Detector`, and hold for every key. Rows that would take the fleet
-    past `max_keys` are refused. `run` uses `threads` threads, by default one per core.
+    past `max_keys` are refused. `run` uses `threads` threads, by default one per core. Call a
+    fleet from one thread at a time.
     """
 
     kind = "Fleet"
@@ -84,6 +85,8 @@ class Fleet(Saveable):
         """`run` on plain arrays, where row i belongs to `keys[places[i]]` and every key has a row."""
         new_keys = [key for key in keys if key not in self._detectors]
         self._check_room(new_keys)
+        if self.config.alarm.per_day is not None and (times.instant[~np.isnan(values)] == NO_TIME).any():
+            raise InputError("alarms_per_day needs a timestamp on every row")
         order = np.argsort(places, kind="stable")
         counts = np.bincount(places, minlength=len(keys))
         ends = counts.cumsum()

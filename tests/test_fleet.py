@@ -136,6 +136,13 @@ def test_a_refusal_names_its_cause_and_changes_nothing(call, error, cause):
     assert fleet.to_bytes() == before
 
 
+def test_a_row_with_no_time_under_an_alarm_budget_stops_every_key():
+    fleet = Fleet(alarms_per_day=1)
+    with pytest.raises(InputError, match="needs a timestamp"):
+        fleet.run(["a", "a", "b"], [1, 2, 3], ["2024-01-01", "2024-01-02", None])
+    assert len(fleet) == 0
+
+
 def test_a_full_fleet_serves_its_keys_and_takes_more_after_a_drop():
     fleet = Fleet(max_keys=2)
     fleet.run(["a", "b"], [1, 2])

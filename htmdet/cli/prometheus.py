@@ -3,17 +3,19 @@
 import os
 import re
 import signal
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from htmdet.cli.stop import Stopped, deferring_signals
 from htmdet.errors import ConfigError, StateError, import_extra
 
 if TYPE_CHECKING:
-    from htmdet.integrations.prometheus.watch import Alarm, Watch
+    from htmdet.integrations.prometheus.watch import Watch
 
 TOKEN_VARIABLE = "HTMDET_PROMETHEUS_TOKEN"
 UNITS = {
@@ -56,10 +58,10 @@ def prometheus(
     forget: Annotated[str, duration("Drop the detector of a series that has been gone this long.")] = "7d",
     max_series: Annotated[int, typer.Option(min=1, help="Stop rather than hold more series.")] = 20_000,
     timezone: Annotated[str, typer.Option(help="Whose hour of day the series follow.")] = "UTC",
-    sensitivity: Annotated[float | None, typer.Option(help="As for detect.")] = None,
+    sensitivity: Annotated[str | None, typer.Option(help="As for detect.")] = None,
     alarms_per_day: Annotated[float | None, typer.Option(help="As for detect, for each series.")] = None,
 ) -> None:
-    """Learn a query's history, follow it, print its alarms and serve its scores for scraping.
+    """Learn a query's history, follow it, print its incidents and serve its scores for scraping.
 
     A bearer token is taken from $HTMDET_PROMETHEUS_TOKEN.
     """
@@ -68,6 +70,7 @@ def prometheus(
     from htmdet.integrations.prometheus.exporter import Exporter
     from htmdet.integrations.prometheus.follow import Follower
     from htmdet.state.lock import owning
+    from htmdet.write.incidents import describe
 
     given = {"sensitivity": sensitivity, "alarms_per_day": alarms_per_day}
     settings = {name: value for name, value in given.items() if value is not None}
@@ -77,16 +80,18 @@ def prometheus(
         (milliseconds(history), milliseconds(delay), milliseconds(forget)),
         Exporter(milliseconds(hold)),
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
+    with ExitStack() as stack:
+        stack.enter_context(ending_on_signals(exit_code=130 if once else 0))
         if state:
             stack.enter_context(owning(state))
         watch = open_watch(state, query, milliseconds(step), timezone, settings)
         watch.fleet.max_keys = max_series
-        follower = Follower(client, watch, *spans, state, print_alarm, warn_once)
+        follower = Follower(client, watch, *spans, state, typer.echo, warn_once, undisturbed)
         stack.callback(follower.save)
         if once:
             follower.catch_up()
+            for incident in watch.incidents.close_all():
+                typer.echo(describe(incident))
             tell(follower.summary())
         else:
             tell(f"serving {stack.enter_context(exporter.serving(listen))}")
@@ -112,11 +117,23 @@ def open_watch(state: Path | None, query: str, step: int, timezone: str, setting
     return saved
 
 
-def print_alarm(alarm: "Alarm") -> None:
-    when = alarm.time.isoformat(timespec="seconds")
-    print(
-        f"{when}  {alarm.series}  value {alarm.value:g}  score {alarm.score:.2f}  {alarm.reason}", flush=True
-    )
+@contextmanager
+def ending_on_signals(exit_code: int) -> Iterator[None]:
+    """SIGTERM, like Ctrl-C, breaks off a request or a wait at once."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except (KeyboardInterrupt, Stopped):
+        raise typer.Exit(exit_code) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    with deferring_signals() as stop_if_asked:
+        yield
+        stop_if_asked()
 
 
 def tell(message: str) -> None:

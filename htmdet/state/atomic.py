@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,7 +34,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         if isinstance(error, OSError) and error.filename == str(draft):
             error.filename = os.fspath(path)
         raise
-    if os.name == "posix":
+    with suppress(OSError):  # Windows and some network file systems cannot sync a folder
         _sync(target.parent, os.O_RDONLY)
 
 

@@ -1,5 +1,6 @@
 """Against a real Prometheus on loopback, and a scripted server for replies that a real one seldom gives."""
 
+import io
 import json
 import os
 import re
@@ -9,9 +10,10 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
@@ -20,6 +22,7 @@ import pytest
 import requests
 
 from htmdet import Detector, Fleet
+from htmdet.cli import main
 from htmdet.cli.prometheus import milliseconds
 from htmdet.errors import ConfigError
 
@@ -60,9 +63,30 @@ def fetch(url, **parameters):
 
 
 def once(url, query, *options, token=""):
-    environment = {**os.environ, "HTMDET_PROMETHEUS_TOKEN": token}
-    command = [*COMMAND, url, query, "--once", "--step", "1s", "--delay", "0", *options]
-    return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=200)
+    """The command, in this process to spare it the start-up."""
+    command = [
+        "htmdet",
+        "prometheus",
+        url,
+        query,
+        "--once",
+        "--step",
+        "1s",
+        "--delay",
+        "0",
+        *map(str, options),
+    ]
+    with (
+        mock.patch("sys.argv", command),
+        mock.patch.dict(os.environ, HTMDET_PROMETHEUS_TOKEN=token),
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    message = ending.value.code if isinstance(ending.value.code, str) else ""
+    status = 1 if message else ending.value.code
+    return subprocess.CompletedProcess(command, status, out.getvalue(), err.getvalue() + message)
 
 
 @contextmanager
@@ -98,9 +122,8 @@ class Prometheus:
         seconds = np.arange(-STEPS, 0) + int(time.time())
         rng = np.random.default_rng(0)
         wave = pd.Series(np.sin(np.arange(STEPS) / 10) + rng.normal(0, 0.02, STEPS), seconds)
-        self.spike_time = seconds[9000]
         self.history = {
-            'load{host="steady"}': wave.mask(wave.index == self.spike_time, 50),
+            'load{host="steady"}': wave.mask(wave.index == seconds[9000], 50),
             'load{host="comes"}': wave.iloc[8000:],
             'load{host="goes"}': wave.iloc[:3000],
             'load{host="returns"}': wave.drop(seconds[2000:7000]),
@@ -174,8 +197,11 @@ def test_history_past_the_point_limit_is_learnt_once_across_restarts(real, tmp_p
     runs = [once(real.url, "load", *options, "--delay", delay) for delay in ("2h", "0", "1h", "0")]
     assert [run.returncode for run in runs] == [0] * 4, runs
     assert_learnt_exactly(tmp_path / "state", real.history)
-    spike = pd.Timestamp(real.spike_time, unit="s", tz="UTC").isoformat()
-    assert f'{spike}  load{{host="steady"}}  value 50 ' in runs[1].stdout
+    steady = real.history['load{host="steady"}']
+    steady = steady.set_axis(pd.to_datetime(steady.index, unit="s"))
+    alarms = steady.index[Detector().run(steady)["alarm"]]
+    spike = alarms[alarms >= steady.idxmax()][0]
+    assert re.search(f'^incident  {spike} to .* load{{host="steady"}}: ', runs[1].stdout, re.MULTILINE)
     assert all("learnt 0 samples" in run.stderr and not run.stdout for run in runs[2:])
 
 
@@ -198,7 +224,7 @@ def test_a_live_anomaly_fires_the_documented_alert_after_an_outage(real, tmp_pat
     with following(*arguments):
         eventually(lambda: gauge(port, "htmdet_up") == 1)
         assert gauge(port, "htmdet_alarm") == 1
-    assert (tmp_path / "out").read_text().count("value 500") == 1
+    assert (tmp_path / "out").read_text().count("value 500  live{") == 1
     assert "will keep trying" in (tmp_path / "err").read_text()
     assert "Traceback" not in (tmp_path / "err").read_text()
 
@@ -322,7 +348,7 @@ def test_series_come_and_go_through_bad_replies(scripted, tmp_path):
 def test_secrets_are_sent_but_never_printed(scripted, userinfo, token, sent):
     scripted.answer = lambda *_: (401, failure(f"s3cret is wrong, as is {scripted.authorizations}\x1b[2J"))
     run = once(scripted.url.replace("//", "//" + userinfo), "q", token=token)
-    assert run.returncode == 1 and run.stderr.count("\n") == 1
+    assert run.returncode == 1 and run.stderr.splitlines()[-1].startswith("htmdet: error: ")
     assert not re.search("s3cret|bWU6czNjcmV0|\x1b", run.stdout + run.stderr)
     assert scripted.authorizations == sent
 

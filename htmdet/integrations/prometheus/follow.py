@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from htmdet.integrations.prometheus.client import Client, PrometheusError, Series, UnavailableError
 from htmdet.integrations.prometheus.exporter import Exporter, is_own_output
 from htmdet.integrations.prometheus.pages import read_pages
-from htmdet.integrations.prometheus.watch import Alarm, Watch
+from htmdet.integrations.prometheus.watch import Watch
+from htmdet.write.incidents import describe
 
 SAVE_SECONDS = 300
 RETRY_SECONDS = 15
@@ -24,8 +26,10 @@ class Follower:
     delay: int
     forget: int
     state: Path | None
-    report: Callable[[Alarm], None]
+    report: Callable[[str], None]
     warn: Callable[[str], None]
+    undisturbed: Callable[[], AbstractContextManager[object]]
+    """Puts off an interrupt until the end of its block."""
 
     def __post_init__(self) -> None:
         self.samples = 0
@@ -44,7 +48,8 @@ class Follower:
             # One step first, so that a wrong or oversized query is refused before any history is read.
             series_now = self._check_query(self.client.query_range(watch.query, end, end, step))
         for page, until in read_pages(self.client, watch.query, start, end, step, series_now, self.warn):
-            self._learn([series for series in page if not is_own_output(series.labels)], until)
+            with self.undisturbed():
+                self._learn([series for series in page if not is_own_output(series.labels)], until)
             if time.monotonic() - self._saved_at > SAVE_SECONDS:
                 self.save()
         return (end + step - present) / 1000 - (time.monotonic() - began)
@@ -87,11 +92,11 @@ class Follower:
         return len(current)
 
     def _learn(self, page: list[Series], until: int) -> None:
-        # A page cut short by an interrupt is never saved. The next start reads it again from the server.
+        # A page cut short by an error is never saved. The next start reads it again from the server.
         self._unsaved = False
-        alarms = self.watch.learn(page, until)
+        news = self.watch.learn(page, until)
         self.watch.forget(until - self.forget)
         self._unsaved = True
         self.samples += sum(len(series.times) for series in page)
-        for alarm in alarms:
-            self.report(alarm)
+        for incident, ongoing in news:
+            self.report(describe(incident, ongoing))

@@ -10,11 +10,13 @@ from pydantic import TypeAdapter
 from htmdet.check.timestamps import check_timestamps
 from htmdet.check.timezone import check_timezone
 from htmdet.check.values import check_values
+from htmdet.engine.alarm import make_alarms
 from htmdet.errors import ConfigError, InputError, StateError
 from htmdet.fleet import Fleet
 from htmdet.integrations.prometheus.client import Series
-from htmdet.result import to_frame
+from htmdet.result import REASONS
 from htmdet.state import Saveable, Snapshot
+from htmdet.write.incidents import Incident, IncidentTracker
 
 
 class Status(NamedTuple):
@@ -25,14 +27,6 @@ class Status(NamedTuple):
     score: float | None
     warmup: bool
     last_alarm: int | None
-
-
-class Alarm(NamedTuple):
-    time: pd.Timestamp
-    series: str
-    value: float
-    score: float
-    reason: str
 
 
 class Watch(Saveable):
@@ -47,6 +41,7 @@ class Watch(Saveable):
         self.timezone = check_timezone(timezone)
         self.learnt_until: int | None = None
         self.statuses: dict[str, Status] = {}
+        self.incidents = IncidentTracker(make_alarms(fleet.config.alarm).threshold)
 
     def check_room(self, series: int) -> None:
         if series > self.fleet.max_keys:
@@ -55,44 +50,52 @@ class Watch(Saveable):
                 "aggregate it, raise --max-series or shorten --forget"
             )
 
-    def learn(self, page: list[Series], until: int) -> list[Alarm]:
-        """Take every sample after `learnt_until` up to `until`, and return the alarms in order of time."""
-        alarms = self._learn(page) if page else []
+    def learn(self, page: list[Series], until: int) -> list[tuple[Incident, bool]]:
+        """Take every sample after `learnt_until` up to `until`. Returns the incidents that began or ended,
+        in order of time, each with whether it is still going on."""
+        opened, closed = self._learn(page) if page else ([], [])
         self.learnt_until = until
-        return alarms
+        gone_since = until - self.incidents.quiet_rows * self.step
+        gone = [key for key in self.incidents.open if self.statuses[str(key)].time < gone_since]
+        closed += filter(None, map(self.incidents.close, gone))
+        news = [(incident, False) for incident in closed]
+        news += [(incident, True) for incident in opened if self.incidents.open.get(incident.key) is incident]
+        return sorted(news, key=lambda item: item[0].start.instant)
 
     def forget(self, before: int) -> None:
         for key in [key for key, status in self.statuses.items() if status.time < before]:
-            self.fleet.drop(key)
-            del self.statuses[key]
+            if key not in self.incidents.open:
+                self.fleet.drop(key)
+                del self.statuses[key]
 
-    def _learn(self, page: list[Series]) -> list[Alarm]:
+    def _learn(self, page: list[Series]) -> tuple[list[Incident], list[Incident]]:
         keys = [series.key for series in page]
         if len(set(keys)) < len(keys):
             raise InputError("the server returned two series with the same labels")
         self.check_room(len(self.fleet.keys() | keys))
         counts = np.array([len(series.times) for series in page])
-        places = np.repeat(np.arange(len(page)), counts)
         values = check_values(np.concatenate([series.values for series in page]))
-        times = np.concatenate([series.times for series in page])
-        stamps = pd.to_datetime(times, unit="ms", utc=True).tz_convert(self.timezone)
-        scores = self.fleet.run_checked([*keys], places, values, check_timestamps(stamps, len(values)))
-        fired = np.flatnonzero(scores.alarm)
-        last_alarms = dict(zip(places[fired].tolist(), times[fired].tolist(), strict=True))
-        for place, last in enumerate(counts.cumsum() - 1):
-            earlier = self.statuses.get(keys[place])
-            self.statuses[keys[place]] = Status(
-                page[place].labels,
-                int(times[last]),
-                None if scores.missing[last] else float(scores.score[last]),
-                bool(scores.warmup[last]),
-                last_alarms.get(place, earlier.last_alarm if earlier else None),
+        stamps = pd.to_datetime(np.concatenate([series.times for series in page]), unit="ms", utc=True)
+        times = check_timestamps(stamps.tz_convert(self.timezone), len(values))
+        scores = self.fleet.run_checked([*keys], np.repeat(np.arange(len(page)), counts), values, times)
+        reasons = np.array(REASONS, object)[scores.reason]
+        opened, closed = [], []
+        for key, series, end in zip(keys, page, counts.cumsum().tolist(), strict=True):
+            rows = slice(end - len(series.times), end)
+            alarm_times, earlier = series.times[scores.alarm[rows]], self.statuses.get(key)
+            self.statuses[key] = Status(
+                series.labels,
+                int(series.times[-1]),
+                None if scores.missing[end - 1] else float(scores.score[end - 1]),
+                bool(scores.warmup[end - 1]),
+                int(alarm_times[-1]) if len(alarm_times) else earlier.last_alarm if earlier else None,
             )
-        reasons = to_frame(scores, None)["reason"].iloc[fired]
-        return sorted(
-            Alarm(stamps[row], keys[places[row]], values[row], scores.score[row], reason)
-            for row, reason in zip(fired.tolist(), reasons, strict=True)
-        )
+            began, ended = self.incidents.add(
+                key, scores.score[rows], scores.alarm[rows], reasons[rows], values[rows], times.take(rows)
+            )
+            opened += began
+            closed += ended
+        return opened, closed
 
     def snapshot(self) -> Snapshot:
         fleet = self.fleet.snapshot()

@@ -1,0 +1,95 @@
+"""The kernels check no bounds, so a state with a right checksum and wrong contents must not reach them.
+
+Without NUMBA_BOUNDSCHECK=1 this notices only what crashes, hangs or spoils a score.
+"""
+
+import io
+import json
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from htmdet import Detector, MultiDetector
+from htmdet.errors import StateError
+from htmdet.state.format import read_state, write_state
+
+TRIALS = int(os.environ.get("HTMDET_FUZZ_TRIALS", 300))
+NUMBERS = [0, 1, -1, 2, 63, 64, 255, 2047, 2048, 10**5, 2**31 - 1, -(2**31), 2**62, 2**63 - 1, -(2**63)]
+FLOATS = [0.0, -1.0, 0.5, 2.0, 1e18, 1e308, -1e308, np.inf, np.nan]
+ROWS = np.arange(900)
+VALUES = pd.Series(
+    np.sin(ROWS / 9) + np.random.default_rng(0).normal(0, 0.1, len(ROWS)) + 3 * (ROWS % 830 == 829),
+    pd.date_range("2024-01-01", periods=len(ROWS), freq="h"),
+)
+TABLE = pd.DataFrame({"a": VALUES, "b": -VALUES, "mode": np.where(ROWS % 50 < 9, "on", "off")})
+
+
+def pick(rng, items):
+    return items[rng.integers(len(items))]
+
+
+def tamper_with_array(rng, arrays):
+    name = pick(rng, list(arrays))
+    flat, how = arrays[name].reshape(-1), rng.integers(8)
+    if how == 0 or not flat.size:
+        arrays[name] = pick(rng, [flat[:-1], np.repeat(arrays[name], 2, axis=0), arrays[name][1:], flat != 0])
+        return
+    # Mostly where there is something to spoil.
+    at = pick(rng, np.flatnonzero(flat)) if flat.any() and how % 2 else rng.integers(flat.size)
+    if how == 1:
+        flat[at] = pick(rng, flat)
+    elif how in (2, 3):
+        flat[at : at + 1].view(np.uint8)[rng.integers(flat.itemsize)] ^= 1 << int(rng.integers(8))
+    elif flat.dtype.kind == "f" or (how == 4 and flat.itemsize == 8):
+        with np.errstate(over="ignore"):
+            flat.view(f"f{flat.itemsize}")[at] = pick(rng, FLOATS)
+    else:
+        flat[at] = np.array(pick(rng, NUMBERS)).astype(flat.dtype)
+
+
+def tampered_json(rng, item):
+    if isinstance(item, str) and item.startswith("{"):
+        return json.dumps(tampered_json(rng, json.loads(item)))
+    if isinstance(item, dict | list) and item and rng.random() < 0.95:
+        at = pick(rng, list(item) if isinstance(item, dict) else range(len(item)))
+        item[at] = tampered_json(rng, item[at])
+        return item
+    return pick(rng, [*NUMBERS, *FLOATS, None, True, False, "x", [], {}])
+
+
+def tampered(rng, kind, data):
+    whole = read_state(io.BytesIO(data), kind)
+    whole = whole._replace(parts=list(whole.parts))
+    target = pick(rng, [whole, *whole.parts])
+    if target.arrays and rng.random() < 0.85:
+        tamper_with_array(rng, target.arrays)
+    else:
+        tampered_json(rng, target.meta)
+    write_state(file := io.BytesIO(), kind, whole)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("make", "rows"),
+    [
+        (lambda: Detector(alarms_per_day=1), VALUES),
+        (lambda: Detector("first-order", value_range=(-2, 2)), VALUES),
+        (lambda: Detector("nupic", value_range=(-2, 2)), VALUES),
+        (lambda: MultiDetector(score_channels=["a", "b"], context_channels=["mode"]), TABLE),
+    ],
+    ids=["default", "first-order", "nupic", "multi"],
+)
+def test_a_tampered_state_is_refused_or_runs_safely(make, rows):
+    model, rng, refused = make(), np.random.default_rng(0), 0
+    model.run(rows[:800])
+    data = model.to_bytes()
+    for trial in range(TRIALS):
+        try:
+            loaded = type(model).from_bytes(tampered(rng, model.kind, data))
+        except StateError:
+            refused += 1
+        else:
+            assert loaded.run(rows[800:])["score"].between(0, 1).all(), trial
+    assert 0 < refused < TRIALS
