@@ -37,7 +37,7 @@ def show_million(name: str, values: np.ndarray) -> None:
     loading = min(timeit.repeat(lambda: Detector.from_bytes(data), number=1, repeat=9))
     print(
         f"{name}, {len(values):,} rows: {len(data) / 1000:.0f} kB saved, "
-        f"{detector.nbytes / 1000:.0f} kB in memory; last block / second block {seconds[-1] / seconds[1]:.2f}; "
+        f"{detector.nbytes / 1000:.0f} kB in memory; last / second block {seconds[-1] / seconds[1]:.2f}; "
         f"to_bytes {saving * 1000:.1f} ms, from_bytes {loading * 1000:.1f} ms"
     )
 

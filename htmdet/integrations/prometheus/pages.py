@@ -1,5 +1,6 @@
 """Read a query up to the present, in pages that suit both Prometheus's limits and our memory."""
 
+import math
 from collections.abc import Callable, Iterator
 
 from htmdet.integrations.prometheus.client import MAX_POINTS, Client, ExecutionError, OverloadError, Series
@@ -12,14 +13,15 @@ def read_pages(
     client: Client, query: str, start: int, end: int, step: int, series_now: int, warn: Callable[[str], None]
 ) -> Iterator[tuple[list[Series], int]]:
     """Each page with the time of its last step. `start` and `end` are multiples of `step`, both included."""
-    points, most_series = FIRST_PAGE_POINTS, max(series_now, 1)
+    points, growth, most_series = FIRST_PAGE_POINTS, 2.0, max(series_now, 1)
     while start <= end:
         until = min(end, start + (points - 1) * step)
         try:
             page = client.query_range(query, start, until, step)
         except (ExecutionError, OverloadError) as error:
             if until > start:
-                points = ((until - start) // step + 1) // 2
+                # Pages then grow slowly, so as not to run into the same limit every other time.
+                points, growth = ((until - start) // step + 1) // 2, 1.05
                 continue
             if isinstance(error, OverloadError):
                 raise
@@ -28,6 +30,6 @@ def read_pages(
             page = []
         else:
             most_series = max(most_series, len(page))
-            points = max(1, min(2 * points, MAX_POINTS, PAGE_SAMPLES // most_series))
+            points = max(1, min(math.ceil(growth * points), MAX_POINTS, PAGE_SAMPLES // most_series))
         yield page, until
         start = until + step
