@@ -66,16 +66,7 @@ def show_run(run: Run, by: str | None, as_json: bool) -> None:
     print_table(
         f"{run.name} on {run.corpus.name} ({run['standard'].windows} windows), {KINDS[run.blind]}",
         ["", *PROFILE_TITLES.values(), "threshold", "found", "false"],
-        [
-            (
-                title,
-                *(score.score for score in p.values()),
-                f"{(s := p['standard']).threshold:.4g}",
-                s.found,
-                s.fp,
-            )
-            for title, p in rows
-        ],
+        [(title, *_figures(profiles)) for title, profiles in rows],
     )
     if run.corpus.digest == NAB_DIGEST:
         ours = {f"> {run.name}": tuple(run[name].score for name in PROFILES)}
@@ -87,6 +78,16 @@ def show_run(run: Run, by: str | None, as_json: bool) -> None:
         counts = parts[parts["profile"] == "standard"].set_index(by)[["found", "windows", "fp"]]
         header = [str(by), *PROFILE_TITLES.values(), "found", "windows", "false"]
         print_table("At the whole corpus's thresholds", header, scores.join(counts).itertuples())
+
+
+def _figures(profiles: Profiles) -> list[Any]:
+    standard = profiles["standard"]
+    return [
+        *(each.score for each in profiles.values()),
+        f"{standard.threshold:.4g}",
+        standard.found,
+        standard.fp,
+    ]
 
 
 def _plain(profiles: Profiles) -> dict[str, Any]:
@@ -109,7 +110,10 @@ def show_comparison(table: pd.DataFrame, profile: str) -> None:
 
 
 def show_sweep(result: SweepResult) -> None:
-    kinds = {variant.name: KINDS[not variant.config.needs_range] for variant in result.plan.variants}
+    kinds = {
+        variant.name: KINDS[not variant.config.needs_range] + ("" if variant.tuned else ", own threshold")
+        for variant in result.plan.variants
+    }
     for corpus, summary in result.summary.groupby("corpus", sort=False):
         rows = []
         for name, profiles in summary.groupby("variant", sort=False):

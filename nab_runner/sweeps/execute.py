@@ -37,31 +37,38 @@ def sweep(
         (corpus, Cell(variant.config.replace({"seed": seed}), variant.tuned))
         for variant, corpus, seed in places
     ]
-    outcomes: dict[str, Outcome | Failure | None] = {}
-    to_run: dict[tuple[Corpus, str], list[Cell]] = defaultdict(list)
-    for corpus, cell in wanted:
-        if (key := _key(corpus, cell)) not in outcomes:
-            outcomes[key] = cache.get(key)
-            if outcomes[key] is None:
-                to_run[corpus, cell.shared_part()].append(cell)
-
-    work = dict(enumerate((corpus, cells, code_version()) for (corpus, _), cells in to_run.items()))
-    finished = run_on_cluster(run_cells, work, scheduler) if scheduler else run_locally(run_cells, work, jobs)
-    for number, result in track(finished, "Sweeping", len(work)) if work else ():
-        corpus, cells, _ = work[number]
-        for i, key in enumerate(_key(corpus, cell) for cell in cells):
-            if isinstance(result, Failure):
-                outcomes[key] = result
-            else:
-                outcomes[key] = result[i]
-                cache.put(key, result[i])
-
-    results = collect(
-        plan, corpora, zip(places, (outcomes[_key(*each)] for each in wanted), strict=True), len(work)
-    )
+    outcomes, runs = _obtain(wanted, cache, jobs, scheduler)
+    results = collect(plan, corpora, zip(places, outcomes, strict=True), runs)
     if out is not None:
         results.write(out)
     return results
+
+
+def _obtain(
+    wanted: list[tuple[Corpus, Cell]], cache: Cache, jobs: int | None, scheduler: str | None
+) -> tuple[list[Outcome | Failure], int]:
+    """Each cell's outcome, and the number of runs that it took."""
+    keys = [_key(*each) for each in wanted]
+    outcomes = {key: cache.get(key) for key in keys}
+    groups: dict[tuple[Corpus, str], list[Cell]] = defaultdict(list)
+    for key, (corpus, cell) in dict(zip(keys, wanted, strict=True)).items():
+        if outcomes[key] is None:
+            groups[corpus, cell.shared_part()].append(cell)
+
+    work = dict(enumerate((corpus, cells, code_version()) for (corpus, _), cells in groups.items()))
+    finished = run_on_cluster(run_cells, work, scheduler) if scheduler else run_locally(run_cells, work, jobs)
+    runs = 0
+    for number, result in track(finished, "Sweeping", len(work)) if work else ():
+        corpus, cells, _ = work[number]
+        done = [_key(corpus, cell) for cell in cells]
+        if isinstance(result, Failure):
+            outcomes |= dict.fromkeys(done, result)
+            continue
+        runs += 1
+        for key, outcome in zip(done, result, strict=True):
+            outcomes[key] = outcome
+            cache.put(key, outcome)
+    return [outcomes[key] for key in keys], runs
 
 
 def _key(corpus: Corpus, cell: Cell) -> str:

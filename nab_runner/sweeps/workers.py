@@ -53,6 +53,7 @@ def run_on_cluster(function: Callable[..., Any], jobs: Jobs, address: str) -> It
     """As `run_locally`. A job's first argument is large and shared, so it is sent once."""
     distributed = import_extra("distributed", "dask")
     try:
+        distributed.comm.get_address_host_port(address)  # a Client with a bad address hangs at exit
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise HtmdetError(f"no Dask scheduler answers at {address}: {error}") from error

@@ -66,6 +66,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(distributed, tmp_
     pd.testing.assert_frame_equal(far.files, local.files, check_exact=True)
 
 
+def test_a_malformed_address_is_named(distributed, corpus):
+    with pytest.raises(HtmdetError, match="unknown address scheme"):
+        nab_runner.sweep(SWEEP, corpus, scheduler="tpc://127.0.0.1")
+
+
 def test_an_absent_scheduler_is_named(distributed, corpus, monkeypatch):
     monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with (
