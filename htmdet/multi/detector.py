@@ -15,7 +15,8 @@ from htmdet.detector import Detector
 from htmdet.engine.alarm import ALARM, judge_all, make_alarms
 from htmdet.errors import InputError
 from htmdet.multi import storage
-from htmdet.multi.combine import Suspicion, Verdicts, combine
+from htmdet.multi.blame import blame, make_habits
+from htmdet.multi.combine import combine
 from htmdet.multi.context import ContextCoder
 from htmdet.multi.relations import Relations
 from htmdet.multi.switches import excuse, make_switches
@@ -86,7 +87,7 @@ class MultiDetector(Saveable):
         self._to_context = Relations(*layout, first_partner=scored) if context else None
         self._to_all = Relations(*layout, first_partner=0) if scored > 1 else None
         self._switches = make_switches(context, 2 * scored)
-        self._suspicion = Suspicion(np.zeros(scored))
+        self._habits = make_habits(scored)
         self._alarms = make_alarms(config.alarm.model_copy(update={"warmup": 0}))
 
     @property
@@ -182,7 +183,7 @@ class MultiDetector(Saveable):
         stages: dict[str, Any] = {
             "context": self._coder.known,
             "switches": self._switches,
-            "suspicion": self._suspicion,
+            "habits": self._habits,
             "alarms": self._alarms,
         }
         for name, relations in (("to_context", self._to_context), ("to_all", self._to_all)):
@@ -219,19 +220,20 @@ class MultiDetector(Saveable):
         missing, ready = channels.missing.all(axis=1), ~(channels.missing | channels.warmup)
         judged = ready.any(axis=1)
         counts = np.ascontiguousarray(np.where(judged[:, None], ready, ~channels.missing))
-        verdicts = Verdicts(
-            np.empty(len(values)), np.empty(len(values), np.int64), np.empty(len(values), bool)
-        )
-        combine(self._suspicion, own.copy(), strain.copy(), counts, verdicts)
+        own, strain = own.copy(), strain * counts
+        together, blamed = np.empty(len(values)), np.empty(len(values), np.int64)
+        combine(own, counts, together)
+        blame(self._habits, values, own, strain, counts, blamed)
 
-        evidence = verdicts.surprise * self._enough
-        score, outcomes = evidence / (1 + evidence), np.empty(len(values), np.int8)
-        judge_all(self._alarms, np.where(judged, score, np.nan), times.instant, outcomes)
-        alarm = outcomes == ALARM
+        most_strain = strain.max(axis=1)
+        evidence = np.maximum(together, most_strain) * self._enough
+        score, verdicts = evidence / (1 + evidence), np.empty(len(values), np.int8)
+        judge_all(self._alarms, np.where(judged, score, np.nan), times.instant, verdicts)
+        alarm = verdicts == ALARM
         reason = np.where(
-            verdicts.out_of_step, len(REASONS), channels.reason[np.arange(len(values)), verdicts.channel]
+            most_strain > together, len(REASONS), channels.reason[np.arange(len(values)), blamed]
         )
-        return score, alarm, reason * alarm, ~judged & ~missing, missing, verdicts.channel
+        return score, alarm, reason * alarm, ~judged & ~missing, missing, blamed
 
     def _keep_unexplained(self, own: np.ndarray, gaps: np.ndarray, strain: np.ndarray, times: Times) -> None:
         """Where the context predicts a channel, it is no more surprising than what that leaves over."""
