@@ -1,14 +1,17 @@
 """What every file format is read into."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-# The same column's cells in every batch of a file, for when one batch leaves its format in doubt.
+# The same column's cells in other batches of a file, for when one batch leaves its format in doubt.
 Lookahead = Callable[[], Iterator[pa.Array]]
+HEAD_BATCHES = 4
 
 
 class Batch(NamedTuple):
@@ -28,9 +31,16 @@ class Table:
     """Every batch, from the first. A file can be gone through many times, a live pipe once."""
     separator: str = ","
     live: bool = False
+    passed_over: Sequence[int] = ()
 
-    def lookahead(self, column: int) -> Lookahead | None:
-        return None if self.live else lambda: (batch.columns[column] for batch in self.batches())
+    @cached_property
+    def head(self) -> list[Batch]:
+        return [self.first] if self.live else list(islice(self.batches(), HEAD_BATCHES))
+
+    def lookahead(self, column: int, far: bool) -> Lookahead | None:
+        if self.live:
+            return None
+        return lambda: (batch.columns[column] for batch in (self.batches() if far else self.head))
 
 
 def is_text(cells: pa.Array) -> bool:

@@ -87,7 +87,8 @@ def split_untidy(block: str, layout: Layout, line: int, live: bool) -> Batch:
     width, rows, lines, faults, at = len(layout.names), [], [], {}, 0
     while at < len(texts):
         text, used = texts[at], 1
-        if text.strip() and not is_comment(text):
+        like_a_row = not starts_typed(layout) and text.count(layout.separator) >= max(1, width - 1)
+        if text.strip() and (like_a_row or not is_comment(text)):
             cells: list[str | None] = [*text[:-1].split(layout.separator)]
             if '"' in text:
                 cells, used = split_quoted(texts[at : at + (1 if live else 100)], layout.separator, width)
@@ -119,6 +120,10 @@ def split_quoted(texts: list[str], separator: str, width: int) -> tuple[list[str
     )
 
 
+def starts_typed(layout: Layout) -> bool:
+    return bool(layout.kinds) and layout.kinds[0] != "text"
+
+
 def without_other_lines(batch: Batch, layout: Layout) -> Batch:
     """Drop rows of bare separators, a repeated header and totals: none is a reading."""
     first = pc.utf8_trim(batch.columns[0], " \t\ufeff")
@@ -128,7 +133,14 @@ def without_other_lines(batch: Batch, layout: Layout) -> Batch:
     first = first.take(suspects)
     blank, header = flags(pc.equal(first, "")), flags(pc.equal(first, layout.names[0]))
     # A total has a word where the rows have a time or a number; a series called "max" is no total.
-    total = flags(pc.match_substring_regex(first, SUMMARY)) & layout.starts_typed
+    total = flags(pc.match_substring_regex(first, SUMMARY))
+    if not starts_typed(layout):
+        clocks = [
+            column
+            for column, kind in zip(batch.columns, layout.kinds, strict=False)
+            if kind in ("time", "epoch")
+        ]
+        total &= flags(pc.equal(clocks[0].take(suspects), "")) if clocks else False
     for name, column in zip(layout.names[1:], batch.columns[1:], strict=True):
         if not (blank | header).any():
             break

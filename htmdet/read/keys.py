@@ -3,7 +3,7 @@
 import pandas as pd
 import pyarrow as pa
 
-from htmdet.read.names import is_id_name, is_key_name, is_label_name
+from htmdet.read.names import is_id_name, is_key_name
 from htmdet.read.roles import Roles
 from htmdet.read.rows import text, time_cells
 from htmdet.read.survey import Column, Survey
@@ -14,7 +14,7 @@ SAMPLE_ROWS = 1_000_000
 def key_candidates(survey: Survey, roles: Roles) -> list[Column]:
     """Unused columns of names, the likeliest first."""
     used = [*roles.time, roles.axis, *roles.values, *roles.context]
-    columns = [column for column in survey.columns if column not in used and not is_label_name(column.name)]
+    columns = [column for column in survey.columns if column not in used]
     columns = [
         c
         for c in columns

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,7 +18,8 @@ BLANKS = " "
 SEPARATORS = ("\t", ";", "|", ",", BLANKS)  # in order of preference
 SAMPLE_ROWS = 30
 TYPED = ("time", "number")
-UNIT_LIKE = re.compile(r"[\[(].*[\])]|[^A-Za-z]*|°.*")
+SHEET_ERROR = re.compile(r"#[A-Z/0]+([!?]|/A)")
+UNIT_LIKE = re.compile(r"[\[(].*[\])]|[\W\d]*|°.*|.* [\d.,]+")
 
 
 class Layout(NamedTuple):
@@ -25,13 +27,15 @@ class Layout(NamedTuple):
     names: list[str]
     first_row: int
     """How many lines stand above the first row."""
-    starts_typed: bool = False
-    """Whether the first column holds times or numbers."""
+    kinds: Sequence[str] = ()
+    """What each column mostly holds: "time", "epoch", "number", "text" or "missing"."""
+    passed_over: Sequence[int] = ()
+    """Numbers of the lines between the header and the first row, such as units."""
 
 
 @lru_cache(1 << 14)
 def kind_of(cell: str) -> str:
-    if is_missing(cell):
+    if is_missing(cell) or SHEET_ERROR.match(cell):
         return "missing"
     if time_kind(cell):
         return "time"
@@ -48,7 +52,7 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def is_comment(line: str) -> bool:
     """A line that starts with #, unless that is a spreadsheet's error value."""
-    return line.startswith(("#", "```")) and not re.match(r"#[A-Z/0]+([!?]|/A)", line)
+    return line.startswith(("#", "```")) and not SHEET_ERROR.match(line)
 
 
 def find_layout(lines: list[str], separator: str | None, decimal: str | None) -> Layout | None:
@@ -84,19 +88,23 @@ def one_column_or_several(lines: list[str], decimal: str | None) -> Layout | Non
     if 2 * sum(len(row) > 1 for row in rows) < len(rows):
         return single
     header = next((line for line in lines[: single.first_row][::-1] if line.strip()), None)
-    if header is not None and not is_comment(header):
-        return layout_with(lines, ",") if "," in header else single
+    names = len(split_line(header, ",")) if header and not is_comment(header) else 0
     firsts = [row[0] for row in rows]
-    if decimal == "," or len({len(row) for row in rows}) > 1 or any("." in cell for cell in firsts):
-        return single
-    counts = [int(cell) for cell in firsts if cell.isdecimal()]
-    counting = (
-        len(counts) > 2
-        and len({after - before for before, after in pairwise(counts) if after != before}) == 1
-        and len(set(counts)) == len(counts)
-    )
-    if decimal == "." or counting or min(counts, default=0) >= 10**8 or kind_of(firsts[0]) == "time":
+    counts = [int(cell) for cell in firsts if cell.isdecimal() and len(cell) < 20]
+    steps = {after - before for before, after in pairwise(counts)}
+    counting = len(counts) > 2 and len(steps) == 1 and 0 not in steps
+    if names > 1 or (decimal == "." and not names):
         return layout_with(lines, ",")
+    if (
+        decimal == ","
+        or len({len(row) for row in rows}) > 1
+        or any("." in cell for cell in firsts if kind_of(cell) != "time")
+    ):
+        return single
+    if kind_of(firsts[0]) == "time" or min(counts, default=0) >= 10**9 or (counting and not names):
+        return layout_with(lines, ",")
+    if names:
+        return single
     raise InputError(
         f"line {single.first_row + 1}, {lines[single.first_row]!r}, could be one number or several: "
         "pass --decimal , if its comma marks decimals, --separator , if it parts columns"
@@ -130,13 +138,18 @@ def layout_with(lines: list[str], separator: str) -> Layout | None:
             return short_header(rows[first - 1], rows[first], separator, first)
         while above and is_blank_row(rows[above[-1]], width):
             first = above.pop()
-        return Layout(
-            separator, [f"column {column + 1}" for column in range(width)], first, kinds[0] != "text"
-        )
+        return Layout(separator, [f"column {column + 1}" for column in range(width)], first, kinds)
     names = [rows[header][0].lstrip("# ") if rows[header][0] != "#" else "", *rows[header][1:]]
     names += [""] * (width - len(names))
-    start = next(n for n in body if n > header and (n >= first or n in typed or is_blank_row(rows[n], width)))
-    return Layout(separator, names, start, kinds[0] != "text")
+    below = [number for number in body if number > header]
+    start = next(n for n in below if n >= first or n in typed or not could_be_units(rows[n], width))
+    return Layout(separator, names, start, kinds, [number + 1 for number in below if number < start])
+
+
+def could_be_units(cells: list[str], width: int) -> bool:
+    if width == 1:
+        return cells[0].startswith(("[", "(", "°"))
+    return len(cells) >= width and not is_blank_row(cells, width)
 
 
 def column_kind(cells: list[str]) -> str:

@@ -8,7 +8,7 @@ def vocabulary(text: str) -> frozenset[str]:
 
 
 TIME_WORDS = vocabulary("""
-    time timestamp stamp datetime date ts t ds dt epoch unix unixtime utc millis elapsed at
+    time timestamp stamp datetime date ts t ds dt epoch unix unixtime utc millis elapsed at when
     zeit zeitstempel uhrzeit datum heure horodatage fecha hora tijd tid 时间 日期 時刻 日時 время дата
 """)
 TIME_UNITS = vocabulary("s sec secs seconds ms us ns")
@@ -18,7 +18,9 @@ LABEL_WORDS = vocabulary("""
 """)
 LABEL_NAMES = vocabulary("target class gt y_true alarm alert fault failure incident event flag")
 ROW_NAMES = vocabulary("index idx row unnamed_0 index_level_0 nr seq record") | {""}
-KEY_WORDS = vocabulary("id key host hostname instance device sensor series metric ip field")
+KEY_WORDS = vocabulary(
+    "id key host hostname instance device sensor series metric ip field node server station"
+)
 NOTE_WORDS = vocabulary("note notes comment comments remark remarks message status error")
 CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from htmdet.read.units import unit_scale
 
 DASHES = "-\u2013\u2014"
 MISSING = re.compile(
-    rf"(?i)^(|[-+]?(nan|inf|infinity|∞)|nat|null|none|nil|undefined|#?n/?a|<na>|\\n|[{DASHES}]+|\?)$"
+    rf"(?i)^(|[-+]?(nan|inf|infinity|∞)|nat|null|none|nil|undefined|unknown|unavailable|#?n/?a|<na>|\\n|[{DASHES}]+|\?)$"
 )
 TRUTH = {"true": 1.0, "false": 0.0}
 PLAIN = r"^-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$"
@@ -82,7 +83,7 @@ class NumberReader:
     ) -> None:
         self.name, self.separator, self.lookahead = name, separator, lookahead
         self.unit, self.decimal = unit, decimal
-        self.assumption = ""
+        self.assumptions: set[str] = set()
 
     def read(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, NaN where missing, and which cells are neither a number nor a word for missing."""
@@ -123,15 +124,15 @@ class NumberReader:
 
     def _scale(self, unit: str) -> float:
         base, scale = unit_scale(unit)
+        if scale != 1 and base in (self.unit, ""):
+            self.assumptions.add(f"1 {unit} is read as {scale:,.12g} {base}".strip())
         return scale if base in (self.unit, "") else np.nan
 
     def _settle_decimal(self, cells: pa.Array) -> str | None:
         if proven := proven_decimal(cells):
             return proven
-        marked = cells.filter(
-            matches(cells, r"[0-9][.,][0-9]{3}")
-            & matches(pc.utf8_trim_whitespace(cells), GRAMMARS["."].pattern)
-        )
+        marked = pc.utf8_trim_whitespace(cells.filter(matches(cells, r"[0-9][.,][0-9]{3}")))
+        marked = marked.filter(matches(marked, GRAMMARS["."].pattern)) if len(marked) else marked
         usually_point = self.separator not in (";", "\t")
         if not len(marked):
             # One stray line must not turn a live stream of whole numbers over to decimal commas.
@@ -140,7 +141,7 @@ class NumberReader:
         if "." in example and usually_point:
             return "."
         bare = padded = False
-        for later in self.lookahead() if self.lookahead else [cells]:
+        for later in chain([cells], self.lookahead() if self.lookahead else []):
             if proven := proven_decimal(later):
                 return proven
             if is_text(later):
@@ -158,7 +159,7 @@ class NumberReader:
                 f"pass --decimal {mark} if decimals, --decimal {other} if thousands"
             )
         meaning, contrary = ("decimals", other) if decimal == mark else ("thousands", mark)
-        self.assumption = (
+        self.assumptions.add(
             f"the {mark!r} of {example!r} is taken to mark {meaning}; if not, pass --decimal {contrary}"
         )
         return decimal

@@ -35,6 +35,10 @@ class Direction:
             self._longest[way] = max(self._longest[way], 2.0 * longest)
 
     @property
+    def steps(self) -> int:
+        return self.forward + self.back + self.repeats
+
+    @property
     def newest_first(self) -> bool:
         return self.back > self.forward
 

@@ -56,9 +56,7 @@ def assign_roles(survey: Survey) -> Roles:
     if twice := [column for column in survey.columns if taken.count(column) > 1]:
         raise InputError(f"column {listed(twice)} is asked for more than once")
     free = [column for column in survey.columns if column not in taken]
-    values = values or [
-        column for column in free if names.is_value_name(column.name) and column.kind != "text"
-    ]
+    values = values or [column for column in free if names.is_value_name(column.name)]
     free = [column for column in free if column not in values]
 
     found = time or find_time(free, bool(values), survey)
@@ -71,7 +69,7 @@ def assign_roles(survey: Survey) -> Roles:
         )
     values = values or find_values([column for column in free if column not in found], survey)
     for column in values:
-        if column.kind not in ("number", "truth", "empty") and not survey.table.live:
+        if column.kind not in ("number", "truth", "empty"):
             raise InputError(
                 f"column {column.name!r} holds no numbers: it starts with {column.sample[0][:60]!r}"
             )
@@ -92,9 +90,12 @@ def find_time(columns: list[Column], has_value: bool, survey: Survey) -> list[Co
     usable = [
         c
         for c in columns
-        if has_value or c.kind != "number" or len(numeric) > 1 or names.is_time_name(c.name)
+        if has_value or c.kind != "number" or len(numeric) > 1 or (names.is_time_name(c.name) and c.one_way)
     ]
-    clocks = [column for column in usable if column.kind == "clock"]
+    calendar = {names.plain(column.name): column for column in usable if column.kind == "number"}
+    clocks = [column for column in usable if column.kind == "clock"] or [
+        calendar[name] for name in ("hour",) if name in calendar
+    ]
     stamped = [column for column in usable if column.time_form()]
     if stamped:
         best = max(stamped, key=time_merit)
@@ -102,7 +103,6 @@ def find_time(columns: list[Column], has_value: bool, survey: Survey) -> list[Co
             text.endswith(" 00:00:00") or len(text) == 8 for text in best.sample
         )
         return [best, clocks[0]] if clocks and needs_clock else [best]
-    calendar = {names.plain(column.name): column for column in usable if column.kind == "number"}
     parts = [calendar.get(part) for part in names.CALENDAR]
     if all(parts[:3]):
         return [part for part in parts[: [*parts, None].index(None)] if part]

@@ -90,6 +90,8 @@ def time_cells(batch: Batch, roles: Roles) -> pa.Array:
     parts = [text(batch.columns[column.place]) for column in roles.time]
     if len(parts) == 2:
         date, clock = parts
+        if roles.time[1].kind == "number":
+            clock = pc.replace_substring_regex(clock, r"^(\d\d?)$", r"\1:00")
         if roles.time[0].kind == "number":
             date = pc.replace_substring_regex(date, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
         return pc.binary_join_element_wise(

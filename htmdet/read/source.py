@@ -14,7 +14,7 @@ from htmdet.read.order import Direction
 from htmdet.read.roles import assign_roles
 from htmdet.read.rows import FILE_COMPLAINTS, RowReader, array, text
 from htmdet.read.spool import Spool
-from htmdet.read.survey import Survey
+from htmdet.read.survey import Column, Survey
 from htmdet.read.table import open_table
 from htmdet.read.times import UNITS
 
@@ -29,24 +29,17 @@ class Source:
         self, path: Path, hints: Hints, say: Callable[[str], None], on_wait: Callable[[], None]
     ) -> None:
         self._say, self._on_wait = say, on_wait
-        self._survey = survey = Survey(open_table(path, hints, on_wait), hints)
-        self.roles, self.live = assign_roles(survey), survey.table.live
-        self.time_unit = "s"
-        """The coarsest unit that holds every timestamp so far."""
-        self._remarks: set[str] = set()
-        complaints = self._start()
-        roles, way = self.roles, self._direction
-        if not self.live and not roles.keys and (way.shuffled or way.repeats > self._reader.rows / 10):
-            roles.keys = find_keys(survey, roles)
-            if roles.keys and roles.several_channels:
-                raise InputError(
-                    f"it holds a series for each {roles.keys[0].name!r}: choose one column with --value"
-                )
-            if roles.keys:
-                complaints = self._start()
-        say(str(roles))
+        table = open_table(path, hints, on_wait, lambda table: assign_roles(Survey(table, hints)))
+        self._survey = Survey(table, hints)
+        self.roles, self.live = assign_roles(self._survey), table.live
+        self._start()
+        if not self.live and not self.roles.keys and self.roles.time:
+            self._look_for_keys()
+        say(str(self.roles))
+        for line in table.passed_over:
+            say(f"line {line} is taken for part of the header")
         if not self.live:
-            self._sum_up(complaints)
+            self._sum_up()
 
     @property
     def rows(self) -> int | None:
@@ -70,34 +63,57 @@ class Source:
     def in_input_order(self, scored: Spool) -> Iterator[pa.Table]:
         return scored.sorted_by("row") if self._direction.shuffled else scored.backwards()
 
-    def _start(self) -> list[str]:
-        complaints: list[str] = []
-        self._reader = RowReader(self.roles, self._say if self.live else complaints.append, self.live)
+    def _start(self) -> None:
+        self.time_unit = "s"  # the coarsest that holds every timestamp so far
+        self._complaints: list[str] = []
+        self._remarks: dict[str, None] = {}
+        self._varying: dict[Column, None] = {}
+        self._reader = RowReader(self.roles, self._say if self.live else self._complaints.append, self.live)
         self._direction = Direction()
         if not self.live:
             self._spool = Spool()
             for rows in self._read():
                 self._spool.append(rows)
                 self._on_wait()
-        return complaints
+
+    def _look_for_keys(self) -> None:
+        """Several series in one file show as timestamps that repeat, or that keep starting again."""
+        roles, shuffled = self.roles, self._direction.shuffled
+        repeating = self._direction.repeats > self._reader.rows / 10
+        keys = find_keys(self._survey, roles) if shuffled or repeating else []
+        if keys and roles.several_channels:
+            raise InputError(f"it holds a series for each {keys[0].name!r}: choose one column with --value")
+        if keys:
+            roles.keys = keys
+            self._start()
+        elif shuffled and self._varying and not roles.several_channels:
+            roles.keys = list(self._varying)[:1]
+            self._start()
+            if self._direction.shuffled or self._direction.steps < 0.9 * self._reader.rows:
+                roles.keys = []
+                self._start()
+        elif repeating and not self._varying:
+            self._remark("many timestamps repeat: if a column names separate series, pass it as --key")
 
     def _read(self) -> Iterator[pa.Table]:
-        roles = self.roles
-        suspects = [] if roles.keys else key_candidates(self._survey, roles)
-        suspects = [column for column in suspects if is_key_name(column.name) and column.sample]
+        suspects = [] if self.roles.keys else key_candidates(self._survey, self.roles)
+        suspects = [
+            each
+            for each in suspects
+            if is_key_name(each.name) and not (each.kind == "number" and each.counts_rows)
+        ]
         for batch in self._survey.table.batches():
             if not len(batch.lines):
                 continue
             rows = self._reader.read(batch)
-            for column in suspects:
-                names = text(batch.columns[column.place]).filter(rows["usable"].combine_chunks())
-                if len({*names.unique()[:3].to_pylist(), column.sample[0]} - {""}) > 1 and not (
-                    column.kind == "number" and column.one_way
-                ):
-                    self._remark(
-                        f"{column.name!r} varies: if it names separate series, pass --key {column.name!r}"
-                    )
-            if roles.time:
+            for column in (each for each in suspects if each not in self._varying):
+                if {*text(batch.columns[column.place]).unique()[:3].to_pylist()} - {column.sample[0], ""}:
+                    self._varying[column] = None
+                    self._remark(f"{column.name!r} varies: if it names separate series, pass it as --key")
+            for column, numbers in self._reader.numbers.items():
+                for assumption in sorted(numbers.assumptions):
+                    self._remark(f"in column {column.name!r}, {assumption}")
+            if self.roles.time:
                 self._note_times(rows)
             yield rows
 
@@ -117,21 +133,18 @@ class Source:
     def _remark(self, remark: str) -> None:
         if self.live and remark not in self._remarks:
             self._say(remark)
-        self._remarks.add(remark)
+        self._remarks[remark] = None
 
-    def _sum_up(self, complaints: list[str]) -> None:
-        reader, way = self._reader, self._direction
+    def _sum_up(self) -> None:
+        reader, way, complaints = self._reader, self._direction, self._complaints
         if not reader.rows:
             raise InputError("it has a header but no rows")
         if reader.bad_rows > reader.rows / 2:
             raise InputError(f"{reader.bad_rows:,} of {reader.rows:,} rows cannot be read; {complaints[0]}")
-        for remark in complaints + ([] if self.roles.keys else sorted(self._remarks)):
+        for remark in [*list(self._remarks)[:FILE_COMPLAINTS], *complaints]:
             self._say(remark)
         if reader.bad_rows > FILE_COMPLAINTS:
             self._say(f"{reader.bad_rows:,} lines in all could not be read, and are marked missing")
-        for column, numbers in reader.numbers.items():
-            if numbers.assumption:
-                self._say(f"in column {column.name!r}, {numbers.assumption}")
         if self.reordered:
             self._say(
                 f"rows are {'out of order' if way.shuffled else 'newest first'}: scoring them oldest first"

@@ -1,7 +1,7 @@
 """What each column of a table holds, judged from its first cells, and the reader that suits it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +12,13 @@ from htmdet.errors import InputError
 from htmdet.read.batch import Table, is_text
 from htmdet.read.dates import time_kind
 from htmdet.read.hints import Hints
-from htmdet.read.names import is_time_name, mentions_time, plain, words
+from htmdet.read.names import TIME_UNITS, is_time_name, mentions_time, plain, words
 from htmdet.read.numbers import MISSING, TRUTH, NumberReader, matches, proven_decimal, usual_unit
 from htmdet.read.times import COMPACT, UNITS, TimeReader
 
 SAMPLE_CELLS = 200
 SERIALS = (29_221, 54_789)  # 1980 to 2050
+ELAPSED = TIME_UNITS | {"millis", "elapsed"}
 LIKELY_EPOCHS = (9.4e8, 2.6e9)  # 2000 to 2050
 
 
@@ -34,17 +35,8 @@ class Column:
     @cached_property
     def sample(self) -> list[str]:
         """Cells that are not missing, as text, from the first batch that has any."""
-        table = self.survey.table
-        lookahead = table.lookahead(self.place) if self.name else None
-        batches: Iterator[pa.Array] = iter([table.first.columns[self.place]])
-        for source in (lambda: batches, lookahead):
-            for cells in source() if source else ():
-                for part in (cells[:SAMPLE_CELLS], cells):
-                    texts = pc.utf8_trim_whitespace(part.cast(pa.string())).drop_null()
-                    texts = texts.filter(~matches(texts, MISSING.pattern))
-                    if len(texts) > SAMPLE_CELLS // 2 or (part is cells and len(texts)):
-                        return texts[:SAMPLE_CELLS].to_pylist()
-        return []
+        first = present(self.survey.table.first.columns[self.place])
+        return first or (self.survey.late_samples.get(self.place, []) if self.name else [])
 
     @cached_property
     def kind(self) -> str:
@@ -83,47 +75,31 @@ class Column:
     def time_form(self, asked: bool = False) -> str | None:
         """How to read this column as timestamps; None if it holds none."""
         named = asked or is_time_name(self.name)
-        if self.kind in ("datetime", "date"):
-            return "compact" if COMPACT.match(self.sample[0]) else "text"
-        if (
-            self.sample
-            and all(COMPACT.match(text) for text in self.sample)
-            and (named or self.one_way or self.kind == "text")
-        ):
+        compact = sum(bool(COMPACT.match(text)) for text in self.sample) > 0.9 * len(self.sample)
+        if compact and (named or self.kind != "number" or self.one_way):
             return "compact"
+        if self.kind in ("datetime", "date"):
+            return "text"
         if self.kind != "number" or not len(self.numbers):
             return None
+        return "epoch" if self._holds_epochs(named) else "serial" if self._holds_serials(named) else None
+
+    def _holds_epochs(self, named: bool) -> bool:
+        """Large readings look like epochs too, so without a telling name they must behave like a clock."""
         middle = np.sort(self.numbers)[len(self.numbers) // 2]
         low, high = (1e8, 9e9) if named else LIKELY_EPOCHS
-        if any(low <= middle * (unit / 1e9) < high for unit in UNITS.values()):
-            return (
-                "epoch"
-                if named
-                or self.one_way
-                or (
-                    self.place == 0
-                    and np.ptp(self.numbers / middle) < 0.03
-                    and self.name.startswith("column ")
-                )
-                else None
-            )
-        in_days = (named or mentions_time(self.name)) and not {
-            "s",
-            "ms",
-            "sec",
-            "seconds",
-            "millis",
-            "elapsed",
-        } & set(words(self.name))
-        fractional = (self.numbers % 1 != 0).any() or "date" in plain(self.name)
-        if (
-            in_days
-            and fractional
-            and self.one_way
-            and SERIALS[0] < self.numbers.min() <= self.numbers.max() < SERIALS[1]
-        ):
-            return "serial"
-        return None
+        if not any(low <= middle * (unit / 1e9) < high for unit in UNITS.values()):
+            return False
+        narrow = np.abs(self.numbers / middle - 1).max() < 0.02
+        return bool(
+            named or self.one_way or (narrow and (mentions_time(self.name) or self.name == "column 1"))
+        )
+
+    def _holds_serials(self, named: bool) -> bool:
+        in_days = (named or mentions_time(self.name)) and ELAPSED.isdisjoint(words(self.name))
+        dated = (self.numbers % 1 != 0).any() or "date" in plain(self.name)
+        in_range = SERIALS[0] < self.numbers.min() and self.numbers.max() < SERIALS[1]
+        return bool(in_days and dated and in_range and self.one_way)
 
     def number_reader(self) -> NumberReader:
         table = self.survey.table
@@ -133,12 +109,16 @@ class Column:
             or self.survey.decimal
         )
         return NumberReader(
-            self.name, table.separator, table.lookahead(self.place), usual_unit(self.sample)[0], decimal
+            self.name,
+            table.separator,
+            table.lookahead(self.place, far=False),
+            usual_unit(self.sample)[0],
+            decimal,
         )
 
     def time_reader(self, form: str) -> TimeReader:
         return TimeReader(
-            self.name, form, self.survey.table.lookahead(self.place), self.survey.hints.date_order
+            self.name, form, self.survey.table.lookahead(self.place, far=True), self.survey.hints.date_order
         )
 
 
@@ -146,6 +126,18 @@ class Survey:
     def __init__(self, table: Table, hints: Hints) -> None:
         self.table, self.hints = table, hints
         self.columns = [Column(self, place) for place in range(len(table.names))]
+
+    @cached_property
+    def late_samples(self) -> dict[int, list[str]]:
+        """Samples of the named columns that are empty at first, all found in one pass."""
+        table = self.table
+        samples: dict[int, list[str]] = {}
+        empty = [c.place for c in self.columns if c.name and not present(table.first.columns[c.place])]
+        for batch in () if table.live else table.batches():
+            samples |= {place: found for place in empty if (found := present(batch.columns[place]))}
+            if not (empty := [place for place in empty if place not in samples]):
+                break
+        return samples
 
     @cached_property
     def decimal(self) -> str | None:
@@ -168,6 +160,16 @@ class Survey:
         if name.isdecimal() and 1 <= int(name) <= len(self.columns):
             return self.columns[int(name) - 1]
         raise InputError(f"there is no column {name!r}; it has {listed(self.columns)}")
+
+
+def present(cells: pa.Array) -> list[str]:
+    """The first cells that are not missing, as text."""
+    for part in (cells[:SAMPLE_CELLS], cells):
+        texts = pc.utf8_trim_whitespace(part.drop_null().cast(pa.string()))
+        texts = texts.filter(~matches(texts, MISSING.pattern))
+        if len(texts) > SAMPLE_CELLS // 2:
+            break
+    return texts[:SAMPLE_CELLS].to_pylist()
 
 
 def listed(columns: Sequence[Column]) -> str:

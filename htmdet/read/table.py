@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +11,6 @@ from htmdet.read.batch import Batch, Table
 from htmdet.read.delimited import delimited_batches
 from htmdet.read.hints import Hints
 from htmdet.read.json_records import (
-    Record,
     batch_of_records,
     document_records,
     field_types,
@@ -24,20 +24,25 @@ from htmdet.read.parquet import parquet_table
 from htmdet.read.text import file_text, pipe_text, whole_lines
 
 HEAD_LINES = 1000
+HEAD_CHARACTERS = 1 << 19
+BAD_FIRST_ROWS = 4
 Blocks = Callable[[], Iterable[str]]
-
-
-class NoRowsError(InputError):
-    """The input holds no rows."""
+Opener = Callable[[Blocks], Table]
 
 
 def is_live(path: Path) -> bool:
     return str(path) == "-" or path.is_fifo() or path.is_char_device() or path.is_socket()
 
 
-def open_table(path: Path, hints: Hints, on_wait: Callable[[], None] = lambda: None) -> Table:
+def open_table(
+    path: Path,
+    hints: Hints,
+    on_wait: Callable[[], None] = lambda: None,
+    check: Callable[[Table], object] = bool,
+) -> Table:
+    """`check` may refuse the first rows of a pipe with an InputError, and is then shown a few more."""
     if is_live(path):
-        return text_table(whole_lines(live_text(path, hints, on_wait)), None, hints)
+        return live_table(whole_lines(live_text(path, hints, on_wait)), hints, check)
     with open(path, "rb") as file:
         magic = file.read(4)
     if magic == b"PAR1":
@@ -45,10 +50,7 @@ def open_table(path: Path, hints: Hints, on_wait: Callable[[], None] = lambda: N
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         raise InputError("it is a spreadsheet or a zip archive: save the table as CSV")
 
-    def blocks() -> Iterator[str]:
-        return whole_lines(file_text(path, hints.encoding))
-
-    return text_table(blocks(), blocks, hints)
+    return text_table(lambda: whole_lines(file_text(path, hints.encoding)), hints)
 
 
 def live_text(path: Path, hints: Hints, on_wait: Callable[[], None]) -> Iterator[str]:
@@ -59,56 +61,84 @@ def live_text(path: Path, hints: Hints, on_wait: Callable[[], None]) -> Iterator
             yield from pipe_text(pipe.fileno(), hints.encoding, on_wait)
 
 
-def text_table(blocks: Iterator[str], again: Blocks | None, hints: Hints) -> Table:
-    """Read until the layout shows. A pipe must not be waited on for more than its first row."""
-    head, live = "", again is None
+def text_table(blocks: Blocks, hints: Hints) -> Table:
+    head = ""
+    for block in blocks():
+        if (head := head + block).count("\n") >= HEAD_LINES or len(head) > HEAD_CHARACTERS:
+            break
+    return (recognise(head, hints, live=False) or plain_opener(head, hints, live=False))(blocks)
 
-    def source() -> Iterable[str]:
-        return again() if again else chain([head], blocks)
+
+def live_table(blocks: Iterator[str], hints: Hints, check: Callable[[Table], object]) -> Table:
+    """A pipe is waited on for no more than its first good row."""
+    head, refusals = "", 0
+
+    def so_far() -> list[str]:
+        return [head]
+
+    def everything() -> Iterator[str]:
+        return chain([head], blocks)
 
     for block in blocks:
         head += block
-        lines = head.split("\n", HEAD_LINES)[:-1]
-        content = [line.strip() for line in lines if line.strip() and not is_aside(line)]
-        if head.startswith("PAR1") or sum("\0" in line for line in content) > len(content) / 4:
-            raise InputError("it is not UTF-8 text: save it as such, or pass --encoding")
-        if content and is_document(content, live):
-            return document_table(source())
-        records = [record for line in content if line[0] in "{[" and (record := parse_record(line))]
-        if records and 2 * len(records) >= len(content):
-            return json_lines_table(records, source, live)
-        if (layout := find_layout(lines, hints.separator, hints.decimal)) or len(lines) == HEAD_LINES:
+        try:
+            if opener := recognise(head, hints, live=True):
+                if opener is not document_table:
+                    check(opener(so_far))
+                break
+        except InputError:
+            if (refusals := refusals + 1) > BAD_FIRST_ROWS or head.count("\n") > 100:
+                raise
+        if head.count("\n") >= HEAD_LINES:
             break
-    else:
-        layout = None
-    found = layout or plain_layout(head.split("\n", HEAD_LINES), hints)
-    return started(found.names, lambda: delimited_batches(source(), found, live), found.separator, live)
+    return (recognise(head, hints, live=True) or plain_opener(head, hints, live=True))(everything)
 
 
-def json_lines_table(sample: list[Record], source: Blocks, live: bool) -> Table:
-    types = field_types(sample)
-    return started(list(types), lambda: json_line_batches(source(), types), ",", live)
+def recognise(head: str, hints: Hints, live: bool) -> Opener | None:
+    """How to read text that starts like this; None if no line looks like a row."""
+    lines = head.split("\n", HEAD_LINES)[:-1]
+    content = [line.strip() for line in lines if line.strip() and not is_aside(line)]
+    if head.startswith("PAR1"):
+        raise InputError("Parquet cannot be read from a pipe: give the file's name")
+    if sum("\0" in line for line in content) > len(content) / 4:
+        raise InputError("it is not UTF-8 text: save it as such, or pass --encoding")
+    if content and is_document(content, live):
+        return document_table
+    records = [record for line in content if line[0] in "{[" and (record := parse_record(line))]
+    if records and 2 * len(records) >= len(content):
+        types = field_types(records)
+        return lambda blocks: started(list(types), lambda: json_line_batches(blocks(), types), live)
+    layout = find_layout(lines, hints.separator, hints.decimal)
+    return delimited_opener(layout, live) if layout else None
 
 
-def document_table(blocks: Iterable[str]) -> Table:
-    records = document_records(blocks)
+def delimited_opener(layout: Layout, live: bool) -> Opener:
+    def opener(blocks: Blocks) -> Table:
+        table = started(layout.names, lambda: delimited_batches(blocks(), layout, live), live)
+        return replace(table, separator=layout.separator, passed_over=layout.passed_over)
+
+    return opener
+
+
+def document_table(blocks: Blocks) -> Table:
+    records = document_records(blocks())
     names = list(field_types(records))
     batch = batch_of_records(dict(enumerate(records, 1)), names)
     return Table(names, batch, lambda: iter([batch]))
 
 
-def plain_layout(lines: list[str], hints: Hints) -> Layout:
+def plain_opener(head: str, hints: Hints, live: bool) -> Opener:
     """For a table with no number or time to go by: the first line is the header."""
-    for number, line in enumerate(lines):
+    for number, line in enumerate(head.split("\n", HEAD_LINES)):
         if line.strip() and not is_aside(line):
             separator = hints.separator or max(",;\t", key=line.count)
-            return Layout(separator, split_line(line, separator), number + 1)
-    raise NoRowsError("it is empty")
+            return delimited_opener(Layout(separator, split_line(line, separator), number + 1), live)
+    raise InputError("it is empty")
 
 
-def started(names: list[str], batches: Callable[[], Iterator[Batch]], separator: str, live: bool) -> Table:
+def started(names: list[str], batches: Callable[[], Iterator[Batch]], live: bool) -> Table:
     rest = (batch for batch in batches() if len(batch.lines))
     first = next(rest, None)
     if first is None:
-        raise NoRowsError("it has a header but no rows")
-    return Table(names, first, (lambda: chain([first], rest)) if live else batches, separator, live)
+        raise InputError("it has a header but no rows")
+    return Table(names, first, (lambda: chain([first], rest)) if live else batches, live=live)

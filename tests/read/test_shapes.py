@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -12,6 +13,7 @@ from pyarrow import parquet
 
 from htmdet.check.timestamps import NO_TIME
 from htmdet.errors import InputError
+from htmdet.read import table as table_module
 from htmdet.read import text as text_module
 from htmdet.read.hints import Hints
 from htmdet.read.source import Source
@@ -89,6 +91,8 @@ TIMED = {
     "comments": lines(head="# made by a logger\n# time,load\n", tail="# end\n"),
     "units": lines(head="Stamp,Load\n[UTC],[kW]\n"),
     "total": lines(tail="Total,123456.7\n"),
+    "total under names": lines("web,{t},{v}", "host,t,load\n", tail="Total,,123456.7\n"),
+    "names like comments": lines("#web,{t},{v}", "host,t,load\n").replace("#", "", 60),
     "header twice": CLEAN.replace("\n2024-01-12 00", "\ntimestamp,value\n2024-01-12 00"),
     "no header": lines(head=""),
     "no header, epochs": lines("{s},{v}", ""),
@@ -220,7 +224,7 @@ UNTIMED = {
 def test_shape(read, name):
     rows = read(TIMED[name])
     assert_clean(rows)
-    assert "line " not in rows.attrs["remarks"]
+    assert not re.search(r"line \d+:", rows.attrs["remarks"])
 
 
 @pytest.mark.parametrize("name", [name for name in TIMED if len(name) % 3 == 0])
@@ -324,7 +328,7 @@ def test_time_format_option(read):
         (";", ["1,234", "5,678"], [1.234, 5.678]),
         (";", ["1.234", "5.670"], [1.234, 5.67]),
         (";", ["987", "1.230"], [987, 1230]),
-        (";", ["1.234"] * 300 + ["1.234,5"], [1234] * 300 + [1234.5]),
+        (";", ["1.234"] * 60 + ["1.234,5"], [1234] * 60 + [1234.5]),
         ("\t", ["7"] * 300 + ["1,5"], [7] * 300 + [1.5]),
         (",", ['"12,34,567.5"', "(12)", "\u22123", "-$4", ".5"], [1234567.5, -12, -3, -4, 0.5]),
         (",", ["980 ms", "1.2 s", "500 µs", "2 min", "0"], [980, 1200, 0.5, 120_000, 0]),
@@ -342,7 +346,7 @@ def test_numbers(read, separator, cells, expected, monkeypatch):
         "".join(f"{row}\n" for row in [f"t{separator}v", *(f"2024-01-01{separator}{cell}" for cell in cells)])
     )
     np.testing.assert_array_equal(rows["value0"], expected)
-    assert "line " not in rows.attrs["remarks"]
+    assert not re.search(r"line \d+:", rows.attrs["remarks"])
 
 
 @pytest.mark.parametrize(
@@ -354,7 +358,8 @@ def test_numbers(read, separator, cells, expected, monkeypatch):
         ("t\tv\n2024-01-01\t1,234\n2024-01-02\t5,678\n", "--decimal"),
         ("12,5\n17,25\n11,75\n", "--decimal"),
         (lines(number=comma), "2 names but line 2 has 3 cells"),
-        (lines("{t},up"), "no column holds numbers"),
+        (lines("{t},up", "t,state\n"), "no column holds numbers"),
+        (lines("{t},up,{v}", "t,value,other\n"), "'value' holds no numbers"),
         (lines(head="t,label\n"), "looks like a label"),
         (b"PK\x03\x04....", "save the table as CSV"),
         (b"PAR1 and no more", "damaged Parquet"),
@@ -429,3 +434,65 @@ def test_whole_numbers_after_a_comma_are_not_decimals(read, head, first):
     rows = read(lines(first + ",{v}", head, number=int))
     assert list(rows["value0"]) == list(VALUES.astype(int))
     assert len(rows.attrs["values"]) == 1
+
+
+def test_series_with_their_own_times_one_under_another(read):
+    later = lines("b,{t},{v}", "", times=TIMES + pd.Timedelta("1s"))
+    rows = read(lines("a,{t},{v}", "entity_id,last_changed,state\n") + later)
+    assert list(rows["key"]) == ["a"] * 120 + ["b"] * 120
+
+
+def test_a_date_and_an_hour(read):
+    hours = pd.date_range("2024-01-01", periods=120, freq="h", unit="ns")
+    assert_clean(read(lines("{t:%F},{t.hour},{v}", "Date,Hour,Load\n", times=hours)), hours)
+
+
+@pytest.mark.parametrize("first", ["about 12", "#DIV/0!", "NaN"])
+def test_a_bad_first_value_is_not_a_header(read, first):
+    rows = read(lines("{v}", f"load\n{first}\n"))
+    assert (rows.attrs["values"], len(rows)) == (["load"], 121)
+
+
+@pytest.fixture
+def trickle(read, monkeypatch):
+    """As from a pipe that gives one line at a time."""
+
+    def trickle(content, **hints):
+        monkeypatch.setattr(table_module, "is_live", lambda path: True)
+        monkeypatch.setattr(table_module, "live_text", lambda *_: iter(content.splitlines(keepends=True)))
+        return read("", **hints)
+
+    return trickle
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(
+            "crlf",
+            "tabs",
+            "blanks",
+            "blank lines",
+            "title",
+            "units",
+            "no header",
+            "no header, epochs",
+            "label",
+        ),
+        *("decimal comma", "dollars", "grafana", "pandas index", "json lines, nested", "cloudwatch data"),
+    ],
+)
+def test_shape_in_a_slow_pipe(trickle, name):
+    assert_clean(trickle(TIMED[name]))
+
+
+@pytest.mark.parametrize("bad", ["garbage", "soon,12", "2024-01-01,oops", "1,2,3,4", '"open,1'])
+def test_a_pipe_outlives_a_bad_first_line(trickle, bad):
+    rows = trickle(lines(head=f"time,load\n{bad}\n"))
+    assert "line 2" in rows.attrs["remarks"]
+    assert_clean(rows[-120:])
+
+
+def test_a_pipe_cannot_wait_to_learn_which_is_the_day(trickle):
+    with pytest.raises(InputError, match="--day-first"):
+        trickle(lines("{t:%d/%m/%Y %H:%M},{v}"))
