@@ -1,6 +1,7 @@
 """JSON Lines, and JSON documents that hold one table. Nested fields get dotted names."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -37,9 +38,10 @@ def cell_text(cell: Any) -> str:
     return text.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
 
 
-def field_types(records: Iterable[Record]) -> dict[str, pa.DataType]:
+def field_types(records: list[Record]) -> dict[str, pa.DataType]:
     """Each field as Arrow should read it. Times stay text: Arrow would drop their offsets."""
     cells: dict[str, Any] = {}
+    uses = Counter(name for record in records for name in record)
     for record in records:
         for name, cell in record.items():
             if cells.get(name) is None or isinstance(cell, float):
@@ -53,6 +55,7 @@ def field_types(records: Iterable[Record]) -> dict[str, pa.DataType]:
         if type(cell) is bool
         else pa.float64()
         for name, cell in cells.items()
+        if uses[name] > 1 or len(records) < 20
     }
 
 
@@ -107,11 +110,14 @@ def is_aside(line: str) -> bool:
     return line.lstrip().startswith(("//", "#", "```"))
 
 
+def record_cells(record: Record, names: list[str]) -> list[str | None]:
+    """A record may leave out some fields; one that has but a time is like a row cut short."""
+    lacking = "" if sum(name in record for name in names) > 1 else None
+    return [cell_text(record[name]) if name in record else lacking for name in names]
+
+
 def batch_of_records(records: dict[int, Record | None], names: list[str]) -> Batch:
-    rows = [
-        [cell_text(record[name]) if name in record else None for name in names] if record else []
-        for record in records.values()
-    ]
+    rows = [record_cells(record or {}, names) for record in records.values()]
     faults = {number: "it is not a JSON object" for number, record in records.items() if record is None}
     return batch_of_rows(rows, len(names), list(records), faults)
 

@@ -126,7 +126,8 @@ def layout_with(lines: list[str], separator: str) -> Layout | None:
     width = Counter(map(len, sample[::-1])).most_common(1)[0][0]
     sample = [row for row in sample if len(row) == width]
     kinds = [column_kind([row[column] for row in sample]) for column in range(width)]
-    needed = max(column for column, kind in enumerate(kinds) if kind != "missing") + 1
+    filled = [sum(bool(row[column]) for row in sample) for column in range(width)]
+    needed = max((column + 1 for column in range(width) if 4 * filled[column] > len(sample)), default=1)
     first = next((number for number in typed if is_row(rows[number], kinds)), typed[0])
     if is_numbering(rows[first]) and not any(map(is_numbering, sample[1:])):
         return Layout(separator, rows[first], first + 1)

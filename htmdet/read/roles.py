@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from htmdet.errors import InputError
 from htmdet.read import names
-from htmdet.read.survey import Column, Survey, listed
+from htmdet.read.survey import SAMPLE_CELLS, Column, Survey, listed
 
 FORMS = {"epoch": " (Unix epoch)", "serial": " (spreadsheet days)"}
 
@@ -99,8 +99,8 @@ def find_time(columns: list[Column], has_value: bool, survey: Survey) -> list[Co
     stamped = [column for column in usable if column.time_form()]
     if stamped:
         best = max(stamped, key=time_merit)
-        needs_clock = best.kind == "date" or all(
-            text.endswith(" 00:00:00") or len(text) == 8 for text in best.sample
+        needs_clock = best.kind == "date" or best.mostly(
+            lambda text: len(text) == 8 or text.endswith(" 00:00:00")
         )
         return [best, clocks[0]] if clocks and needs_clock else [best]
     parts = [calendar.get(part) for part in names.CALENDAR]
@@ -147,5 +147,6 @@ def is_bookkeeping(column: Column) -> bool:
         return True
     if names.mentions_time(name) and column.one_way and (column.time_form() or names.is_time_name(name)):
         return True
-    unnamed_reading = not name and (column.numbers % 1 != 0).any()
+    filled = 2 * len(column.sample) > min(len(column.survey.table.first.lines), SAMPLE_CELLS)
+    unnamed_reading = not name and filled and (column.numbers % 1 != 0).any()
     return (names.is_row_name(name) and not unnamed_reading) or (column.place == 0 and column.counts_rows)

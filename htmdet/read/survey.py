@@ -1,7 +1,7 @@
 """What each column of a table holds, judged from its first cells, and the reader that suits it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -69,14 +69,19 @@ class Column:
     @property
     def counts_rows(self) -> bool:
         return (
-            len(self.numbers) > 4 and self.numbers[0] in (0, 1) and bool((np.diff(self.numbers) == 1).all())
+            len(self.numbers) > 4
+            and bool(np.isin(np.diff(self.numbers / 2), (-0.5, 0.5)).mean() > 0.9)
+            and self.one_way
         )
+
+    def mostly(self, test: Callable[[str], object]) -> bool:
+        """One spoilt cell must not change what a column is taken for."""
+        return sum(bool(test(text)) for text in self.sample) > 0.7 * len(self.sample)
 
     def time_form(self, asked: bool = False) -> str | None:
         """How to read this column as timestamps; None if it holds none."""
         named = asked or is_time_name(self.name)
-        compact = sum(bool(COMPACT.match(text)) for text in self.sample) > 0.9 * len(self.sample)
-        if compact and (named or self.kind != "number" or self.one_way):
+        if self.mostly(COMPACT.match) and (named or self.kind != "number" or self.one_way):
             return "compact"
         if self.kind in ("datetime", "date"):
             return "text"
@@ -98,7 +103,7 @@ class Column:
     def _holds_serials(self, named: bool) -> bool:
         in_days = (named or mentions_time(self.name)) and ELAPSED.isdisjoint(words(self.name))
         dated = (self.numbers % 1 != 0).any() or "date" in plain(self.name)
-        in_range = SERIALS[0] < self.numbers.min() and self.numbers.max() < SERIALS[1]
+        in_range = ((SERIALS[0] < self.numbers) & (self.numbers < SERIALS[1])).mean() > 0.9
         return bool(in_days and dated and in_range and self.one_way)
 
     def number_reader(self) -> NumberReader:
@@ -117,9 +122,9 @@ class Column:
         )
 
     def time_reader(self, form: str) -> TimeReader:
-        return TimeReader(
-            self.name, form, self.survey.table.lookahead(self.place, far=True), self.survey.hints.date_order
-        )
+        year_first = "ymd" if self.mostly(lambda text: text[:4].isdigit()) else None
+        lookahead = self.survey.table.lookahead(self.place, far=True)
+        return TimeReader(self.name, form, lookahead, self.survey.hints.date_order or year_first)
 
 
 class Survey:

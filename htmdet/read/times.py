@@ -131,18 +131,18 @@ class TimeReader:
     def _settle_order(self, cells: pa.Array) -> str:
         """Day first, month first or year first: the one order that the file leaves possible."""
         frames: list[Frame] = []
+        orders: list[str] = []
         for later in self.lookahead() if self.lookahead else [cells]:
             found = split_clocks(pc.utf8_trim_whitespace(later.cast(pa.string()))).frames
             frames += [frame for frame in found if frame.midnights]
-            if len(orders := possible_orders(frames)) == 1:
+            if frames and len(orders := possible_orders(frames)) == 1:
                 return orders[0]
-        if (
-            len(orders) > 1
-            and all(frame.midnights.get(orders[0]) == frame.midnights.get(orders[1]) for frame in frames)
-            and self.lookahead
-        ):
-            return orders[0]
-        example = next(text for text in cells.to_pylist() if text and time_kind(text))
+        if "ymd" in orders:  # a single date shows no steps; years come last far more often
+            orders.remove("ymd")
+        alike = all(frame.midnights.get("dmy") == frame.midnights.get("mdy") for frame in frames)
+        if len(orders) == 1 or (alike and self.lookahead):
+            return orders[0] if orders else "dmy"
+        example = next((text for text in cells.to_pylist() if text and time_kind(text)), "")
         doubt = (
             "could have the day or the month first" if orders else "have now the day and now the month first"
         )
@@ -153,21 +153,27 @@ class TimeReader:
 
 
 def possible_orders(frames: list[Frame]) -> list[str]:
-    dates = {
-        order: [frame.midnights[order] for frame in frames if order in frame.midnights] for order in ORDERS
-    }
-    most = max(map(len, dates.values()))
-    orders = [order for order in ORDERS if len(dates[order]) == most]
-    if "ymd" in orders and len(orders) > 1:
-        # With two-digit years, the wrong reading takes days for years, and so spans far longer.
-        shortest = min(orders, key=lambda order: max(dates[order]) - min(dates[order]))
-        orders = ["ymd"] if shortest == "ymd" else orders[:-1]
-    if orders != ["ymd"] and {"dmy", "mdy"} <= {
-        next(iter(only)) for frame in frames if len(only := frame.midnights.keys() - {"ymd"}) == 1
-    }:
+    """None are possible if some dates need the day first and about as many need the month first."""
+    dates = {order: [each.midnights[order] for each in frames if order in each.midnights] for order in ORDERS}
+    orders = [order for order in ORDERS if len(dates[order]) > 0.7 * max(map(len, dates.values()))]
+    if len(set(dates["ymd"])) > 1 and "ymd" in orders:
+        # With two-digit years, the wrong reading takes days for years, and so moves in far longer steps.
+        if min(orders, key=lambda order: usual_step(dates[order])) == "ymd":
+            return ["ymd"]
+        orders.remove("ymd")
+    needs_day = sum("mdy" not in each.midnights and "dmy" in each.midnights for each in frames)
+    needs_month = sum("dmy" not in each.midnights and "mdy" in each.midnights for each in frames)
+    if 2 * min(needs_day, needs_month) >= max(needs_day, needs_month) > 0:
         return []
+    if needs_day != needs_month:
+        orders = [order for order in orders if order != ("mdy" if needs_day > needs_month else "dmy")]
     # No locale writes month.day.year with dots.
     return ["dmy"] if "dmy" in orders and any(frame.dotted for frame in frames) else orders
+
+
+def usual_step(dates: list[int]) -> float:
+    steps = np.abs(np.diff(np.array(dates) // DAY))
+    return float(np.median(steps[steps > 0])) if steps.any() else np.inf
 
 
 def split_clocks(cells: pa.Array) -> Clocks:

@@ -496,3 +496,33 @@ def test_a_pipe_outlives_a_bad_first_line(trickle, bad):
 def test_a_pipe_cannot_wait_to_learn_which_is_the_day(trickle):
     with pytest.raises(InputError, match="--day-first"):
         trickle(lines("{t:%d/%m/%Y %H:%M},{v}"))
+
+
+@pytest.mark.parametrize(
+    ("content", "bad"),
+    [
+        (CLEAN, "4-01-13 07:30:00,214.41"),
+        (TIMED["compact date and clock"], "20240116+"),
+        (TIMED["trailing separator"], "2024-,1-16 10:30:00,1850.64,"),
+        (TIMED["json lines, epochs"], '{"w":1850.64,"ts":1705401000000}'),
+        (UNTIMED["counter"], "7,oops"),
+    ],
+    ids=lambda each: each[:12],
+)
+def test_one_bad_line_does_not_change_how_the_others_are_read(read, content, bad):
+    rows = read(content + bad)
+    assert_clean(rows[:120], None if content.startswith("n,") else TIMES)
+    assert "line 12" in rows.attrs["remarks"]
+
+
+@pytest.mark.parametrize("form", ["%y/%m/%d", "%d/%m/%y", "%m/%d/%y"])
+@pytest.mark.parametrize("step", ["1D", "7D", "20min"])
+def test_two_digit_years(read, form, step, monkeypatch):
+    monkeypatch.setattr(text_module, "BLOCK_BYTES", 500)
+    times = pd.date_range("2011-12-13", periods=120, freq=step, unit="ns")
+    assert_clean(read(lines(f"{{t:{form} %H:%M}},{{v}}", times=times)), times)
+
+
+def test_the_first_of_each_month_is_in_doubt(read):
+    with pytest.raises(InputError, match="--day-first"):
+        read(lines("{t:%d/%m/%y},{v}", times=pd.date_range("2011-01", periods=120, freq="MS", unit="ns")))
