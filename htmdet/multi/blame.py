@@ -1,7 +1,7 @@
 """Name the channel most to blame.
 
-A broken relation strains both of its ends. The culprit is the one that has also left its own habits: it has
-been surprising lately, or moves much faster or slower than it used to.
+A broken relation strains both of its ends. The culprit is the one that a second set of partners also finds
+wrong, or that has left its own habits: it has been surprising lately, or has changed its pace.
 """
 
 import math
@@ -42,6 +42,7 @@ def blame(
     values: np.ndarray,
     own: np.ndarray,
     strain: np.ndarray,
+    second: np.ndarray,
     counts: np.ndarray,
     blamed: np.ndarray,
 ) -> None:
@@ -57,7 +58,12 @@ def blame(
                 habits.surprise[channel] = max(habits.surprise[channel], own[row, channel])
                 weight = 0.3 + own[row, channel] + habits.surprise[channel]
                 if strain[row, channel] > 0.5:
-                    weight *= math.sqrt(2 * strain[row, channel] * (1 + oddness))
+                    weight *= (
+                        2
+                        * strain[row, channel]
+                        * math.sqrt(1 + oddness / 4)
+                        * max(1, 2 * second[row, channel])
+                    )
                 if weight > most:
                     most, blamed[row] = weight, channel
 

@@ -18,6 +18,7 @@ from htmdet.multi import storage
 from htmdet.multi.blame import blame, make_habits
 from htmdet.multi.combine import combine
 from htmdet.multi.context import ContextCoder
+from htmdet.multi.fit import BEST, SECOND, TO_CONTEXT
 from htmdet.multi.relations import Relations
 from htmdet.multi.switches import excuse, make_switches
 from htmdet.multi.table import (
@@ -82,10 +83,8 @@ class MultiDetector(Saveable):
         leftover = config.replace(REPORTING) if config.blind else make_config(seed=config.seed, **REPORTING)
         self._leftover_detectors = [Detector(leftover) for _ in range(scored if context else 0)]
 
-        layout = (scored, scored + 2 * context, scored + context)
         self._coder = ContextCoder(context)
-        self._to_context = Relations(*layout, first_partner=scored) if context else None
-        self._to_all = Relations(*layout, first_partner=0) if scored > 1 else None
+        self._relations = Relations(scored, context)
         self._switches = make_switches(context, 2 * scored)
         self._habits = make_habits(scored)
         self._alarms = make_alarms(config.alarm.model_copy(update={"warmup": 0}))
@@ -170,7 +169,7 @@ class MultiDetector(Saveable):
         )
         storage.fill(self._arrays(), snapshot.arrays)
         storage.fill_codes(self._coder, meta["categories"])
-        storage.check_indices(self._coder, self._switches, filter(None, (self._to_context, self._to_all)))
+        storage.check_indices(self._coder, self._switches, self._relations)
         detectors = storage.restore_detectors(self._detectors + self._leftover_detectors, snapshot.parts)
         scored = len(self._score_channels)
         self._detectors, self._leftover_detectors = detectors[:scored], detectors[scored:]
@@ -180,16 +179,14 @@ class MultiDetector(Saveable):
         return f"<MultiDetector of {len(self._score_channels)} scored, {len(self._context_channels)} context>"
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        stages: dict[str, Any] = {
-            "context": self._coder.known,
-            "switches": self._switches,
-            "habits": self._habits,
-            "alarms": self._alarms,
-        }
-        for name, relations in (("to_context", self._to_context), ("to_all", self._to_all)):
-            if relations:
-                stages |= {f"{name}.fitted": relations.fitted, f"{name}.recent": relations.recent}
-        return storage.named_arrays(stages)
+        return storage.named_arrays(
+            context=self._coder.known,
+            fitted=self._relations.fitted,
+            recent=self._relations.recent,
+            switches=self._switches,
+            habits=self._habits,
+            alarms=self._alarms,
+        )
 
     def _check_budget(self, values: np.ndarray, times: Times) -> None:
         if self._config.alarm.per_day and not np.isnan(values[times.instant == NO_TIME]).all():
@@ -207,14 +204,12 @@ class MultiDetector(Saveable):
         own, strain = surprise[:, 0], surprise[:, 1]
         own[:] = channels.evidence / self._enough
 
-        table = np.hstack([values, context.readings, context.modes]) if context else values
-        if self._to_context:
-            gaps, strain[:] = self._to_context.run(table)
-            self._keep_unexplained(own, gaps, strain, times)
-        if self._to_all:
-            strain[:] = self._to_all.run(table).strain
-        strain **= 2
+        gaps, strains = self._relations.run(
+            np.hstack([values, context.readings, context.modes]) if context else values
+        )
+        strain[:] = np.where(np.isnan(gaps[BEST]), strains[SECOND], strains[BEST]) ** 2
         if context:
+            self._keep_unexplained(own, gaps[TO_CONTEXT], times)
             excuse(self._switches, context.modes, surprise.reshape(len(values), -1))
 
         missing, ready = channels.missing.all(axis=1), ~(channels.missing | channels.warmup)
@@ -223,7 +218,7 @@ class MultiDetector(Saveable):
         own, strain = own.copy(), strain * counts
         together, blamed = np.empty(len(values)), np.empty(len(values), np.int64)
         combine(own, counts, together)
-        blame(self._habits, values, own, strain, counts, blamed)
+        blame(self._habits, values, own, strain, strains[SECOND].copy(), counts, blamed)
 
         most_strain = strain.max(axis=1)
         evidence = np.maximum(together, most_strain) * self._enough
@@ -235,7 +230,7 @@ class MultiDetector(Saveable):
         )
         return score, alarm, reason * alarm, ~judged & ~missing, missing, blamed
 
-    def _keep_unexplained(self, own: np.ndarray, gaps: np.ndarray, strain: np.ndarray, times: Times) -> None:
+    def _keep_unexplained(self, own: np.ndarray, gaps: np.ndarray, times: Times) -> None:
         """Where the context predicts a channel, it is no more surprising than what that leaves over."""
         for channel, detector in enumerate(self._leftover_detectors):
             if len(rows := np.flatnonzero(~np.isnan(gaps[:, channel]))):

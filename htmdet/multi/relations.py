@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from htmdet.engine.jit import inline, kernel
-from htmdet.multi.fit import BEND, BLOCK, LAG_EDGES, TERMS, Relation, Window, fit_relations, no_relations
+from htmdet.multi.fit import BLOCK, KINDS, TERMS, Relation, fit_relations, no_relations
+from htmdet.multi.window import BEND, LAG_EDGES, Window
 
 WINDOW = 2048
 REFIT = 256  # rows between fits
@@ -21,63 +22,56 @@ class Recent(NamedTuple):
     rows: np.ndarray  # [1] how many have passed
     values: np.ndarray  # [column, WINDOW] a ring, in which a missing value repeats the last
     usable: np.ndarray  # [column, WINDOW] false where missing or broken
-    gaps: np.ndarray  # [channel, BLOCK] a ring
-    misses: np.ndarray  # [channel, 2, RECORD] a ring of each fit's widest gaps on the rows after it, or NaN
-    proven: np.ndarray  # [channel]
-    broken_for: np.ndarray  # [channel] rises by a row while broken and falls by a row while not
-    known_strain: np.ndarray  # [channel] what the current break has been reported at
+    gaps: np.ndarray  # [relation, BLOCK] a ring
+    misses: np.ndarray  # [relation, 2, RECORD] a ring of each fit's widest gaps on the rows after it, or NaN
+    proven: np.ndarray  # [relation]
+    broken_for: np.ndarray  # [relation] rises by a row while broken and falls by a row while not
+    known_strain: np.ndarray  # [relation] what the current break has been reported at
 
 
 class Gaps(NamedTuple):
-    """[row, channel]"""
+    """[kind of relation, row, channel]"""
 
     gap: np.ndarray  # the value less the expected one; NaN where nothing is expected
     strain: np.ndarray  # the gap over the widest usual one, so that a relation breaks above 1
 
 
 class Relations:
-    """Columns are the score channels, then numeric context, then from `first_mode` the codes of modes."""
+    """Columns are the score channels, then the context's readings, then the codes of its modes."""
 
-    def __init__(self, channels: int, columns: int, first_mode: int, first_partner: int) -> None:
-        self.first_mode, self._first_partner = first_mode, first_partner
-        self.fitted = no_relations(channels)
+    def __init__(self, channels: int, context: int) -> None:
+        self.first_mode = channels + context
+        columns, relations = channels + 2 * context, len(KINDS) * channels
+        self.fitted = no_relations(relations)
         self.recent = Recent(
             rows=np.zeros(1, np.int64),
             values=np.zeros((columns, WINDOW)),
             usable=np.zeros((columns, WINDOW), bool),
-            gaps=np.zeros((channels, BLOCK)),
-            misses=np.full((channels, 2, RECORD), np.nan),
-            proven=np.zeros(channels, bool),
-            broken_for=np.zeros(channels, np.int64),
-            known_strain=np.ones(channels),
+            gaps=np.zeros((relations, BLOCK)),
+            misses=np.full((relations, 2, RECORD), np.nan),
+            proven=np.zeros(relations, bool),
+            broken_for=np.zeros(relations, np.int64),
+            known_strain=np.ones(relations),
         )
 
     def run(self, table: np.ndarray) -> Gaps:
-        found = Gaps(*np.empty((2, len(table), len(self.fitted.offset))))
+        gaps, strains = np.empty((2, len(table), len(self.fitted.offset)))
         start = 0
         while start < len(table):
             rows = slice(start, start + REFIT - self.recent.rows[0] % REFIT)
-            compare(
-                self.recent,
-                self.fitted,
-                self.first_mode,
-                table[rows],
-                found.gap[rows],
-                found.strain[rows],
-            )
+            compare(self.recent, self.fitted, self.first_mode, table[rows], gaps[rows], strains[rows])
             if self.recent.rows[0] % REFIT == 0:
                 self._refit()
             start = rows.stop
-        return found
+        return Gaps(*(each.reshape(len(table), len(KINDS), -1).swapaxes(0, 1) for each in (gaps, strains)))
 
     def _refit(self) -> None:
         rows = int(self.recent.rows[0])
         slots = np.arange(max(rows - WINDOW, 0), rows) % WINDOW
         values, usable = self.recent.values.take(slots, axis=1), self.recent.usable.take(slots, axis=1)
-        with np.errstate(over="ignore"):  # partners whose scales lie 300 powers of ten apart
-            fit_relations(
-                Window(values, usable, self.first_mode), self.fitted, self._first_partner, rows // REFIT
-            )
+        if len(values) > 1:
+            with np.errstate(over="ignore"):  # partners whose scales lie 300 powers of ten apart
+                fit_relations(Window(values, usable, self.first_mode), self.fitted, rows // REFIT)
         self._heed_record()
         self.recent.misses[:, :, rows // REFIT % RECORD] = np.nan
 
@@ -99,33 +93,36 @@ def compare(
     gaps: np.ndarray,
     strains: np.ndarray,
 ) -> None:
+    channels = len(fitted.offset) // len(KINDS)
     for row in range(len(table)):
         now = recent.rows[0] % WINDOW
         for column, value in enumerate(table[row]):
             present = abs(value) < LARGEST
             recent.values[column, now] = value if present else recent.values[column, (now - 1) % WINDOW]
             recent.usable[column, now] = present
-        for channel in range(len(fitted.offset)):
-            expected = expect(recent, fitted, first_mode, channel, now)
+        for relation in range(len(fitted.offset)):
+            channel, expected = relation % channels, expect(recent, fitted, first_mode, relation, now)
             gap = recent.values[channel, now] - expected
             known = np.isfinite(gap) and recent.usable[channel, now]
-            gaps[row, channel] = gap if known else np.nan
-            strains[row, channel] = strain_of(recent, fitted, channel, now, gap, expected) if known else 0
+            gaps[row, relation] = gap if known else np.nan
+            strains[row, relation] = strain_of(recent, fitted, relation, now, gap, expected) if known else 0
         # Only now, because a broken channel still serves as a partner on this row.
-        for channel in range(len(fitted.offset)):
-            if np.isfinite(gaps[row, channel]):
-                strains[row, channel] = follow_break(recent, channel, now, strains[row, channel])
+        for channel in range(channels):
+            if strains[row, channel] > 1 and recent.broken_for[channel] < LONGEST_BREAK:
+                recent.usable[channel, now] = False
+        for relation in range(len(fitted.offset)):
+            strains[row, relation] = follow_break(recent, relation, strains[row, relation])
         recent.rows[0] += 1
 
 
 @inline
-def expect(recent: Recent, fitted: Relation, first_mode: int, channel: int, now: int) -> float:
+def expect(recent: Recent, fitted: Relation, first_mode: int, relation: int, now: int) -> float:
     """NaN without a relation, where a partner is missing, and in a mode that the fit has not seen."""
-    if fitted.partner[channel, 0] < 0:
+    if fitted.partner[relation, 0] < 0:
         return np.nan
-    expected = fitted.offset[channel]
+    expected = fitted.offset[relation]
     for term in range(TERMS):
-        partner, shape = fitted.partner[channel, term], fitted.shape[channel, term]
+        partner, shape = fitted.partner[relation, term], fitted.shape[relation, term]
         if partner < 0:
             break
         if not recent.usable[partner, now]:
@@ -135,38 +132,39 @@ def expect(recent: Recent, fitted: Relation, first_mode: int, channel: int, now:
         for back in range(near, far):
             value = recent.values[partner, (now - back) % WINDOW]
             if partner < first_mode:
-                total += value - fitted.centre[channel, term]
+                total += value - fitted.centre[relation, term]
             else:
-                total += fitted.level[channel, term, int(value)]
-        expected += fitted.weight[channel, term] * (abs(total) if shape == BEND else total / (far - near))
+                total += fitted.level[relation, term, int(value)]
+        expected += fitted.weight[relation, term] * (abs(total) if shape == BEND else total / (far - near))
     return expected
 
 
 @inline
-def strain_of(recent: Recent, fitted: Relation, channel: int, now: int, gap: float, expected: float) -> float:
-    slack = SLACK * max(expected - fitted.span[channel, 1], fitted.span[channel, 0] - expected, 0.0)
+def strain_of(
+    recent: Recent, fitted: Relation, relation: int, now: int, gap: float, expected: float
+) -> float:
+    slack = SLACK * max(expected - fitted.span[relation, 1], fitted.span[relation, 0] - expected, 0.0)
     # Capped, so that one wild row is not also a lasting gap.
-    cap = 6 * (fitted.limit[channel, 1] + slack)
-    recent.gaps[channel, now % BLOCK] = min(max(gap, -cap), cap)
+    cap = 6 * (fitted.limit[relation, 1] + slack)
+    recent.gaps[relation, now % BLOCK] = min(max(gap, -cap), cap)
     strain, turn = 0.0, recent.rows[0] // REFIT % RECORD
-    for view, size in enumerate((abs(gap), abs(recent.gaps[channel].mean()))):
-        recent.misses[channel, view, turn] = np.fmax(recent.misses[channel, view, turn], size - slack)
-        strain = max(strain, size / (fitted.limit[channel, view] + slack + 1 / LARGEST))
-    return min(strain, 1e9) if recent.proven[channel] else 0.0
+    for view, size in enumerate((abs(gap), abs(recent.gaps[relation].mean()))):
+        recent.misses[relation, view, turn] = np.fmax(recent.misses[relation, view, turn], size - slack)
+        strain = max(strain, size / (fitted.limit[relation, view] + slack + 1 / LARGEST))
+    return min(strain, 1e9) if recent.proven[relation] else 0.0
 
 
 @inline
-def follow_break(recent: Recent, channel: int, now: int, strain: float) -> float:
-    """Keep a break out of the fit, and report it once: after SETTLE rows only if it doubles."""
-    broken_for = recent.broken_for[channel]
-    news = strain / recent.known_strain[channel]
+def follow_break(recent: Recent, relation: int, strain: float) -> float:
+    """Report a break once: after SETTLE rows, again only if it doubles."""
+    broken_for = recent.broken_for[relation]
+    news = strain / recent.known_strain[relation]
     if strain > 1:
-        recent.usable[channel, now] = broken_for >= LONGEST_BREAK
-        recent.broken_for[channel] = min(broken_for + 1, LONGEST_BREAK + SETTLE)
+        recent.broken_for[relation] = min(broken_for + 1, LONGEST_BREAK + SETTLE)
     else:
-        recent.broken_for[channel] = max(broken_for - 1, 0)
+        recent.broken_for[relation] = max(broken_for - 1, 0)
     if broken_for >= SETTLE:
-        recent.known_strain[channel] = max(recent.known_strain[channel], 2 * strain)
+        recent.known_strain[relation] = max(recent.known_strain[relation], 2 * strain)
     elif broken_for == 0:
-        recent.known_strain[channel] = 1 + (recent.known_strain[channel] - 1) * (1 - 1 / SETTLE)
+        recent.known_strain[relation] = 1 + (recent.known_strain[relation] - 1) * (1 - 1 / SETTLE)
     return news

@@ -10,13 +10,13 @@ from htmdet.engine.storage import _require as require
 from htmdet.engine.storage import _within as within
 from htmdet.engine.storage import own_arrays
 from htmdet.multi.context import CATEGORIES, ContextCoder
-from htmdet.multi.fit import BEND
-from htmdet.multi.relations import LARGEST, Relations
+from htmdet.multi.relations import LARGEST, WINDOW, Relations
 from htmdet.multi.switches import Switches
+from htmdet.multi.window import BEND
 from htmdet.state import Snapshot
 
 
-def named_arrays(stages: Mapping[str, Any]) -> dict[str, np.ndarray]:
+def named_arrays(**stages: Any) -> dict[str, np.ndarray]:
     return {
         name: array.view(np.int64) if array.dtype.names else array
         for prefix, stage in stages.items()
@@ -27,7 +27,7 @@ def named_arrays(stages: Mapping[str, Any]) -> dict[str, np.ndarray]:
 def check_size(saved: Mapping[str, np.ndarray], scored: int, context: int) -> None:
     """Before anything is built, so that a list of names cannot ask for more memory than was saved."""
     require(saved["switches.peak"].shape == (context, 2 * scored), "channels")
-    require(scored == 1 or len(saved["to_all.recent.values"]) == scored + 2 * context, "channels")
+    require(saved["recent.values"].shape == (scored + 2 * context, WINDOW), "channels")
 
 
 def fill(fresh: Mapping[str, np.ndarray], saved: Mapping[str, np.ndarray]) -> None:
@@ -43,16 +43,13 @@ def fill_codes(coder: ContextCoder, saved: list[list[float | str]]) -> None:
         require(len(codes) == len(symbols) <= CATEGORIES, "categories")
 
 
-def check_indices(coder: ContextCoder, switches: Switches, relations: Iterable[Relations]) -> None:
+def check_indices(coder: ContextCoder, switches: Switches, relations: Relations) -> None:
     require(within(coder.known.mode[~np.isnan(coder.known.mode)], 0, CATEGORIES), "modes")
     require(within(switches.mode, -1, CATEGORIES), "modes")
-    for each in relations:
-        recent, fitted = each.recent, each.fitted
-        require(within(recent.rows, 0, 2**62) and (np.abs(recent.values) < LARGEST).all(), "recent rows")
-        require(within(recent.values[each.first_mode :], 0, CATEGORIES), "recent modes")
-        require(
-            within(fitted.partner, -1, len(recent.values)) and within(fitted.shape, 0, BEND + 1), "relations"
-        )
+    recent, fitted = relations.recent, relations.fitted
+    require(within(recent.rows, 0, 2**62) and (np.abs(recent.values) < LARGEST).all(), "recent rows")
+    require(within(recent.values[relations.first_mode :], 0, CATEGORIES), "recent modes")
+    require(within(fitted.partner, -1, len(recent.values)) and within(fitted.shape, 0, BEND + 1), "relations")
 
 
 def restore_detectors(fresh: list[Detector], parts: Iterable[Snapshot]) -> list[Detector]:

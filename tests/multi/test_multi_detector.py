@@ -165,11 +165,11 @@ def test_bad_channels(arguments, message):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("to_all.fitted.partner", 99),
-        ("to_all.fitted.shape", 7),
-        ("to_context.recent.values", 32),
-        ("to_context.recent.values", np.nan),
-        ("to_all.recent.rows", -1),
+        ("fitted.partner", 99),
+        ("fitted.shape", 7),
+        ("recent.values", 32),
+        ("recent.values", np.nan),
+        ("recent.rows", -1),
         ("switches.mode", 32),
         ("context.mode", 1e9),
     ],
