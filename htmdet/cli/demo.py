@@ -56,7 +56,10 @@ def demo(
         rows = np.flatnonzero(metric["incident"] == name)
         hits = (starts >= rows[0]) & (starts <= rows[-1] + GRACE_ROWS)
         explained |= hits
-        delay = f"after {5 * (starts[hits][0] - rows[0])} minutes" if hits.any() else "[red]missed"
+        minutes = 5 * (starts[hits] - rows[0])
+        delay = (
+            "[red]missed" if not hits.any() else f"after {minutes[0]} minutes" if minutes[0] else "at once"
+        )
         table.add_row(name, f"{metric.index[rows[0]]:%a %d %b %H:%M}", delay)
     console.print("", table, f"\nIncidents where nothing was planted: {(~explained).sum()}")
     console.print("Now your own: htmdet detect FILE --report report.html")

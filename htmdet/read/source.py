@@ -18,6 +18,8 @@ from htmdet.read.survey import Column, Survey
 from htmdet.read.table import open_table
 from htmdet.read.times import UNITS
 
+KEYED_ROWS = 250_000  # so that each of many keys gets a run of rows at a time
+
 
 class Source:
     """A file is read to its end on opening, so a fault in it shows before anything is learnt or written.
@@ -72,9 +74,15 @@ class Source:
         self._direction = Direction()
         if not self.live:
             self._spool = Spool()
+            waiting: list[pa.Table] = []
             for rows in self._read():
-                self._spool.append(rows)
+                waiting.append(rows)
+                if not self.roles.keys or sum(map(len, waiting)) >= KEYED_ROWS:
+                    self._spool.append(pa.concat_tables(waiting))
+                    waiting.clear()
                 self._on_wait()
+            if waiting:
+                self._spool.append(pa.concat_tables(waiting))
 
     def _look_for_keys(self) -> None:
         """Several series in one file show as timestamps that repeat, or that keep starting again."""
@@ -110,9 +118,9 @@ class Source:
                 if {*text(batch.columns[column.place]).unique()[:3].to_pylist()} - {column.sample[0], ""}:
                     self._varying[column] = None
                     self._remark(f"{column.name!r} varies: if it names separate series, pass it as --key")
-            for column, numbers in self._reader.numbers.items():
-                for assumption in sorted(numbers.assumptions):
-                    self._remark(f"in column {column.name!r}, {assumption}")
+            for reader in filter(None, [self._reader.times, *self._reader.numbers.values()]):
+                for assumption in sorted(reader.assumptions):
+                    self._remark(f"in column {reader.name!r}, {assumption}")
             if self.roles.time:
                 self._note_times(rows)
             yield rows

@@ -3,6 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -37,7 +38,8 @@ class Spool:
         return (self[piece] for piece in range(len(self)))
 
     def __del__(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # a full disk has been reported already
+            self._file.close()
 
     def backwards(self) -> Iterator[pa.Table]:
         for piece in reversed(range(len(self))):

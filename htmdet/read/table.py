@@ -1,6 +1,5 @@
 """Opening a file or a pipe as a table. The contents tell the format, not the name."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
@@ -31,7 +30,7 @@ Opener = Callable[[Blocks], Table]
 
 
 def is_live(path: Path) -> bool:
-    return str(path) == "-" or path.is_fifo() or path.is_char_device() or path.is_socket()
+    return str(path) == "-" or path.is_fifo() or path.is_char_device()
 
 
 def open_table(
@@ -42,7 +41,8 @@ def open_table(
 ) -> Table:
     """`check` may refuse the first rows of a pipe with an InputError, and is then shown a few more."""
     if is_live(path):
-        return live_table(whole_lines(live_text(path, hints, on_wait)), hints, check)
+        text = pipe_text(0 if str(path) == "-" else path, hints.encoding, on_wait)
+        return live_table(whole_lines(text), hints, check)
     with open(path, "rb") as file:
         magic = file.read(4)
     if magic == b"PAR1":
@@ -51,14 +51,6 @@ def open_table(
         raise InputError("it is a spreadsheet or a zip archive: save the table as CSV")
 
     return text_table(lambda: whole_lines(file_text(path, hints.encoding)), hints)
-
-
-def live_text(path: Path, hints: Hints, on_wait: Callable[[], None]) -> Iterator[str]:
-    if str(path) == "-":
-        yield from pipe_text(sys.stdin.fileno(), hints.encoding, on_wait)
-    else:
-        with open(path, "rb", buffering=0) as pipe:
-            yield from pipe_text(pipe.fileno(), hints.encoding, on_wait)
 
 
 def text_table(blocks: Blocks, hints: Hints) -> Table:

@@ -27,14 +27,16 @@ def file_text(path: Path, encoding: str | None) -> Iterator[str]:
             raise InputError(f"there is no encoding called {encoding!r}") from None
 
 
-def pipe_text(descriptor: int, encoding: str | None, on_wait: Callable[[], None]) -> Iterator[str]:
+def pipe_text(pipe: Path | int, encoding: str | None, on_wait: Callable[[], None]) -> Iterator[str]:
     """Whatever has arrived, at once. `on_wait` is called between reads, and now and then while none comes."""
     arrived: queue.Queue[bytes | OSError] = queue.Queue(1)
 
     def receive() -> None:
         try:
-            while block := os.read(descriptor, BLOCK_BYTES):
-                arrived.put(block)
+            # Opening a named pipe waits for its writer, so that too is done here.
+            with open(pipe, "rb", buffering=0, closefd=isinstance(pipe, Path)) as file:
+                while block := os.read(file.fileno(), BLOCK_BYTES):
+                    arrived.put(block)
             arrived.put(b"")
         except OSError as error:
             arrived.put(error)

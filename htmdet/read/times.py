@@ -18,6 +18,7 @@ from htmdet.read.numbers import MISSING, NumberReader, matches
 SECOND = 10**9
 DAY = 86_400 * SECOND
 UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
+FIRSTS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 SERIAL_OF_1970 = 25_569  # spreadsheets count days from 30 December 1899
 ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 COMPACT = re.compile(
@@ -39,6 +40,7 @@ class TimeReader:
             raise ConfigError(f"--time-format takes s, ms, us, ns, serial or a strptime format, not {form!r}")
         self.name, self.form, self.lookahead, self.order = name, form, lookahead, order
         self.zoned = False
+        self.assumptions: set[str] = set()
 
     def read(self, cells: pa.Array) -> tuple[Times, np.ndarray]:
         """The times, NO_TIME where there is none, and which cells are neither a time nor missing."""
@@ -109,6 +111,7 @@ class TimeReader:
             len(set(frame.midnights.values())) > 1 or len(frame.midnights) in (1, 2) for frame in frames
         ):
             self.order = self._settle_order(cells)
+            self.assumptions.add(f"dates are read {FIRSTS[self.order]} first")
         self.zoned |= any(frame.midnights and frame.offset is not None for frame in frames)
         midnight = np.array(
             [frame.midnights.get(self.order or "ymd", NO_TIME) for frame in frames], np.int64

@@ -105,3 +105,38 @@ def test_a_reader_that_leaves_does_not_cost_the_report(tmp_path):
     done = subprocess.run([*COMMAND[:-1], path, "--report", tmp_path / "r.html"], stdout=writing)
     assert done.returncode == 0
     assert "900 rows" in (tmp_path / "r.html").read_text()
+
+
+def test_a_terminal_gets_incidents_and_progress_and_ctrl_c_loses_nothing(tmp_path):
+    import pty
+
+    values = np.resize(VALUES, 400_000)
+    values[800] = 500
+    (path := tmp_path / "in.csv").write_text(
+        "".join(f"{START + row},{value}\n" for row, value in enumerate(values))
+    )
+    slow = [
+        "--preset",
+        "nupic",
+        "--range",
+        "0",
+        "100",
+        "--out",
+        tmp_path / "out.csv",
+        "--state",
+        tmp_path / "state",
+    ]
+    screen, terminal = pty.openpty()
+    process = subprocess.Popen(
+        [*COMMAND[:-1], path, *slow], stdout=terminal, stderr=terminal, env={**os.environ, "TERM": "xterm"}
+    )
+    os.close(terminal)
+    shown = b""
+    while b"%" not in shown or b"incident" not in shown:
+        shown += os.read(screen, 4096)
+    process.send_signal(signal.SIGINT)
+    while b"stopped before the end" not in shown:
+        shown += os.read(screen, 4096)
+    assert process.wait(60) == 130
+    written = len((tmp_path / "out.csv").read_text().splitlines()) - 1
+    assert Detector.load(tmp_path / "state").seen == ((START + written - 1) * 10**9, 1)

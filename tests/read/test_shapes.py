@@ -459,7 +459,7 @@ def trickle(read, monkeypatch):
 
     def trickle(content, **hints):
         monkeypatch.setattr(table_module, "is_live", lambda path: True)
-        monkeypatch.setattr(table_module, "live_text", lambda *_: iter(content.splitlines(keepends=True)))
+        monkeypatch.setattr(table_module, "pipe_text", lambda *_: iter(content.splitlines(keepends=True)))
         return read("", **hints)
 
     return trickle
