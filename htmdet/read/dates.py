@@ -22,7 +22,8 @@ CLOCK = re.compile(
 DOTTED_CLOCK = re.compile(r"^([^:]*[0-9][./-][0-9]+\.?[ T]+[0-9]{1,2})\.([0-9]{2})(?:\.([0-9]{2}))?$")
 HALF_DAY = re.compile(r"(?i)(?<![a-z])(?:([ap])\.? ?m\b\.?)|(上午|午前|오전)|(下午|午後|오후)")
 ZONE = re.compile(
-    r"(?:\s*(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?)?(?:\s*(?:(Z|UTC|GMT)|[A-Z]{1,3}[ST]Z?|MEZ|\(.*\)|\[.*\])\b)?"
+    r"(?:\s*(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?)?(?:\s*(?:(Z|UTC|GMT)|[A-Z]{1,3}[ST]Z?|MEZ)\b)?"
+    r"(?:\s*(?:\(.*\)|\[?[A-Z][a-z]+/[A-Za-z_/]+))?"
 )
 NUMERIC_DATE = re.compile(r"(\d{1,4})(?:([-/.])|年|년) ?(\d\d?)(?:[-/.]|月|월) ?(\d{1,4})(?:\.|日|일)?")
 COMPACT_DATE = re.compile(r"(\d{4})()(\d\d)(\d\d)")
@@ -52,7 +53,7 @@ def read_frame(before: str, after: str) -> Frame:
             offset = 0
     if after.rstrip().endswith(","):
         return Frame({})
-    date = re.sub(r"(?<=\d)T$|\bat\b|\(.*\)|\[.*\]", "", f"{before} {after}".strip()).strip(" ,@:_-\u202f")
+    date = re.sub(r"(?<=\d)T$|\bat\b", "", f"{before} {after}".strip(" []'")).strip(" ,@:_-\u202f")
     return Frame(read_date(date), offset, afternoon, "." in date)
 
 

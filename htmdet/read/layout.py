@@ -19,6 +19,8 @@ SEPARATORS = ("\t", ";", "|", ",", BLANKS)  # in order of preference
 SAMPLE_ROWS = 30
 TYPED = ("time", "number")
 SHEET_ERROR = re.compile(r"#[A-Z/0]+([!?]|/A)")
+OPEN_CELL = re.compile(r'(^|[,;\t])"([^"]|"")*$')
+BROKEN_LINES = 30
 UNIT_LIKE = re.compile(r"[\[(].*[\])]|[\W\d]*|°.*|.* [\d.,]+")
 
 
@@ -59,6 +61,7 @@ def find_layout(lines: list[str], separator: str | None, decimal: str | None) ->
     """None if no line looks like a row yet."""
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0].strip(" "), re.IGNORECASE)):
         separator, lines = separator or stated[1], ["", *lines[1:]]
+    lines = join_broken_cells(lines)
     body = [line for line in lines if line.strip() and not is_comment(line)]
     sample = body[-1 :: -max(1, len(body) // SAMPLE_ROWS)]
     if separator is None:
@@ -71,6 +74,18 @@ def find_layout(lines: list[str], separator: str | None, decimal: str | None) ->
         if separator == "," and sizes[","] * 0.9 <= sizes[ONE_COLUMN]:
             return one_column_or_several(lines, decimal)
     return layout_with(lines, separator)
+
+
+def join_broken_cells(lines: list[str]) -> list[str]:
+    """Bring a quoted cell with line breaks in it onto its first line. Line numbers stay as they were."""
+    lines = list(lines)
+    for number, line in enumerate(lines):
+        if line.count('"') % 2 and OPEN_CELL.search(line):
+            for end in range(number + 2, min(number + BROKEN_LINES, len(lines)) + 1):
+                if (joined := " ".join(lines[number:end])).count('"') % 2 == 0:
+                    lines[number:end] = [joined] + [""] * (end - number - 1)
+                    break
+    return lines
 
 
 def typed_size(lines: list[str], separator: str) -> int:

@@ -21,6 +21,7 @@ TRUTH = {"true": 1.0, "false": 0.0}
 PLAIN = r"^-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$"
 SPACES = " \u00a0\u202f\u2009"
 GROUPS = SPACES + "'\u2019"
+UNDECODED = "\ufffd"  # what a no-break space or a currency sign becomes in text that is not UTF-8
 MINUS = "\u2212"
 
 
@@ -28,10 +29,10 @@ def grammar(decimal: str) -> str:
     """One pattern for Python's engine and for Arrow's."""
     group = "," if decimal == "." else "."
     lakhs = "(?:,[0-9]{2})*" if decimal == "." else ""
-    whole = f"[1-9][0-9]{{0,2}}{lakhs}(?:[{group}{GROUPS}][0-9]{{3}})+|[0-9]+"
+    whole = f"[1-9][0-9]{{0,2}}{lakhs}(?:[{group}{GROUPS}{UNDECODED}][0-9]{{3}})+|[0-9]+"
     sign = f"[-+{MINUS}]?[{SPACES}]?"
     return (
-        f"^(?P<sign>\\(?{sign}(?:[A-Z]{{0,2}}[$€£¥₹][{SPACES}]?{sign})?)"
+        f"^(?P<sign>\\(?{sign}(?:[A-Z]{{0,2}}[$€£¥₹{UNDECODED}][{SPACES}]?{sign})?)"
         f"(?P<digits>(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?)"
         f'[{SPACES}]?(?P<unit>(?:[^-+0-9.,;:|()\t"{GROUPS}][^-+0-9,;:|()\t"]{{0,11}}[23]?)?)\\)?$'
     )

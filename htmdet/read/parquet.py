@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet, types
 
 from htmdet.errors import InputError
@@ -18,7 +19,7 @@ def parquet_table(path: Path) -> Table:
         try:
             with parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
                 if not file.metadata.num_rows:
-                    yield flat(file.schema_arrow.empty_table())
+                    raise InputError("it has no rows")
                 rows = max(1024, BATCH_CELLS // max(file.metadata.num_columns, 4))
                 for batch in file.iter_batches(rows, use_threads=False):
                     yield flat(pa.table(batch))
@@ -57,7 +58,7 @@ def plain(cells: pa.Array) -> pa.Array:
     if types.is_floating(kind):
         return cells.cast(pa.float64())
     if types.is_duration(kind):
-        return cells.cast(pa.int64())
+        return pc.divide(cells.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.float64(), safe=False), 1e9)
     if types.is_integer(kind) or types.is_boolean(kind) or types.is_timestamp(kind) or types.is_date(kind):
         return cells
     if types.is_decimal(kind):

@@ -1,11 +1,14 @@
 """Which columns are the time, the values, the context and the key."""
 
+import re
 from dataclasses import dataclass
 
 from htmdet.errors import InputError
 from htmdet.read import names
+from htmdet.read.dates import time_kind
 from htmdet.read.survey import SAMPLE_CELLS, Column, Survey, listed
 
+LIKE_A_TIME = re.compile(r".{0,12}\d.{0,20}\b\d\d?:[0-5]\d\b.{0,20}")
 FORMS = {"epoch": " (Unix epoch)", "serial": " (spreadsheet days)"}
 
 
@@ -107,12 +110,10 @@ def find_time(columns: list[Column], has_value: bool, survey: Survey) -> list[Co
     if all(parts[:3]):
         return [part for part in parts[: [*parts, None].index(None)] if part]
     for column in usable:
-        named = names.is_time_name(column.name)
-        if column.kind == "clock" or (
-            named
-            and (column.kind != "number" or column.one_way or column.place == 0)
-            and column.kind != "empty"
-        ):
+        named = names.is_time_name(column.name) and column.kind != "empty"
+        if column.kind == "text" and (named or column.mostly(LIKE_A_TIME.fullmatch)):
+            return [column]
+        if column.kind == "clock" or (named and (column.one_way or column.place == 0)):
             return [column]
     if survey.hints.time_format:
         return [column for column in usable if column.kind == "text"][:1] or usable[:1]
@@ -134,6 +135,8 @@ def find_values(columns: list[Column], survey: Survey) -> list[Column]:
         ]
     readings = [column for column in numeric if not is_bookkeeping(column)]
     found = readings or numeric[-1:] or [column for column in unlabelled if column.kind == "truth"]
+    if sum(bool(time_kind(column.name)) for column in found) > 2:
+        raise InputError("its times run across the header: transpose it, so that each row is one time")
     if not found:
         labels = [column for column in columns if column not in unlabelled]
         aside = f" ({listed(labels)} looks like a label: pass --value to score it)" if labels else ""

@@ -100,16 +100,12 @@ class Source:
             if self._direction.shuffled or self._direction.steps < 0.9 * self._reader.rows:
                 roles.keys = []
                 self._start()
-        elif repeating and not self._varying:
+        elif repeating and not self._varying and self._direction.repeats > 10:
             self._remark("many timestamps repeat: if a column names separate series, pass it as --key")
 
     def _read(self) -> Iterator[pa.Table]:
         suspects = [] if self.roles.keys else key_candidates(self._survey, self.roles)
-        suspects = [
-            each
-            for each in suspects
-            if is_key_name(each.name) and not (each.kind == "number" and each.counts_rows)
-        ]
+        suspects = [each for each in suspects if is_key_name(each.name) and not each.all_different]
         for batch in self._survey.table.batches():
             if not len(batch.lines):
                 continue

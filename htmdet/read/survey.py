@@ -74,6 +74,10 @@ class Column:
             and self.one_way
         )
 
+    @property
+    def all_different(self) -> bool:
+        return len(set(self.sample)) == len(self.sample) > 20
+
     def mostly(self, test: Callable[[str], object]) -> bool:
         """One spoilt cell must not change what a column is taken for."""
         return sum(bool(test(text)) for text in self.sample) > 0.7 * len(self.sample)
@@ -93,6 +97,8 @@ class Column:
         """Large readings look like epochs too, so without a telling name they must behave like a clock."""
         middle = np.sort(self.numbers)[len(self.numbers) // 2]
         low, high = (1e8, 9e9) if named else LIKELY_EPOCHS
+        if middle < 1e11 and not {"ms", "us", "ns", "millis", "elapsed"}.isdisjoint(words(self.name)):
+            return False  # a logger's uptime
         if not any(low <= middle * (unit / 1e9) < high for unit in UNITS.values()):
             return False
         narrow = np.abs(self.numbers / middle - 1).max() < 0.02

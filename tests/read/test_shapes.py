@@ -93,6 +93,10 @@ TIMED = {
     "total": lines(tail="Total,123456.7\n"),
     "total under names": lines("web,{t},{v}", "host,t,load\n", tail="Total,,123456.7\n"),
     "names like comments": lines("#web,{t},{v}", "host,t,load\n").replace("#", "", 60),
+    "line breaks in names": lines(head='"Time\n(UTC)","Load\n(kW)"\n'),
+    "no-break spaces in latin-1": lines(
+        "{t};{v}", "t;v\n", number=lambda v: german(v).replace(".", "\xa0")
+    ).encode("cp1252"),
     "header twice": CLEAN.replace("\n2024-01-12 00", "\ntimestamp,value\n2024-01-12 00"),
     "no header": lines(head=""),
     "no header, epochs": lines("{s},{v}", ""),
@@ -200,6 +204,8 @@ TIME_FORMATS = [
     "{t:%Y%m%d%H%M}",
     "{t:%Y%m%dT%H%M%SZ}",
     "{t:%Y%m%d_%H%M%S}",
+    "[{t}]",
+    "{t:%FT%H:%M}+00:00[Europe/London]",
     "{s}",
     "{s}.0",
     "{s}000",
@@ -216,6 +222,7 @@ UNTIMED = {
     "counter": lines("{n},{v}", "n,load\n"),
     "counter, no header": lines("{n},{v}", ""),
     "elapsed": lines("{n}.5,{v}", "Time (s),load\n"),
+    "uptime": lines("1000{n:05},{v}", "millis,load\n"),
     "bare clock": lines("{t:%H:%M},{v}"),
 }
 
@@ -361,6 +368,8 @@ def test_numbers(read, separator, cells, expected, monkeypatch):
         (lines("{t},up", "t,state\n"), "no column holds numbers"),
         (lines("{t},up,{v}", "t,value,other\n"), "'value' holds no numbers"),
         (lines(head="t,label\n"), "looks like a label"),
+        ("wann,v\n13. März 2024 10:00,1\n", "--time-format"),
+        ("name,2024-01-01,2024-01-02,2024-01-03\ncpu,1,2,3\n", "transpose"),
         (b"PK\x03\x04....", "save the table as CSV"),
         (b"PAR1 and no more", "damaged Parquet"),
         (bytes(range(256)) * 9, "not UTF-8 text"),
