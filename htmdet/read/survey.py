@@ -128,7 +128,7 @@ class Column:
         )
 
     def time_reader(self, form: str) -> TimeReader:
-        year_first = "ymd" if self.mostly(lambda text: text[:4].isdigit()) else None
+        year_first = "ymd" if self.mostly(lambda text: text.lstrip("['")[:4].isdigit()) else None
         lookahead = self.survey.table.lookahead(self.place, far=True)
         return TimeReader(self.name, form, lookahead, self.survey.hints.date_order or year_first)
 

@@ -369,7 +369,7 @@ def test_numbers(read, separator, cells, expected, monkeypatch):
         (lines("{t},up,{v}", "t,value,other\n"), "'value' holds no numbers"),
         (lines(head="t,label\n"), "looks like a label"),
         ("wann,v\n13. März 2024 10:00,1\n", "--time-format"),
-        ("name,2024-01-01,2024-01-02,2024-01-03\ncpu,1,2,3\n", "transpose"),
+        ("name,2024-01-01,2024-01-02,2024-01-03\ncpu,1,2,3\nram,4,5,6\n", "transpose"),
         (b"PK\x03\x04....", "save the table as CSV"),
         (b"PAR1 and no more", "damaged Parquet"),
         (bytes(range(256)) * 9, "not UTF-8 text"),
