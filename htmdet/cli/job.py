@@ -32,11 +32,12 @@ class Job:
             raise ConfigError("--report and --state take the name of a file, not -")
         files: dict[str, Path | int | None] = {
             "the input": 0 if self.input == STANDARD else self.input,
-            "--out": None if self.out == STANDARD else self.out,
+            "--out": 1 if self.out in (None, STANDARD) else self.out,
             "--report": self.report,
             "--state": self.state,
-            "standard output": 1 if self.out in (None, STANDARD) else None,
         }
+        if (source := identity(files["the input"] or 0)) and source == identity(1):
+            raise ConfigError("standard output would overwrite the input: give it another file")
         for (name, file), (other_name, other) in combinations(files.items(), 2):
             if (
                 file is not None

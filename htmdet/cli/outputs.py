@@ -6,19 +6,20 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import IO, Any, BinaryIO
 
-import numpy as np
 import pyarrow as pa
 
 from htmdet.cli.job import STANDARD, Job
 from htmdet.cli.stop import Stopped
-from htmdet.read.rows import array, key_places, times_of
+from htmdet.read.rows import array
 from htmdet.read.source import Source
 from htmdet.read.spool import Spool
 from htmdet.state.atomic import replacing
 from htmdet.write.incidents import Incident, IncidentTracker, describe
 from htmdet.write.scores import csv_header, csv_lines
+from htmdet.write.tracking import track
 
 
 class Outputs:
@@ -32,7 +33,7 @@ class Outputs:
         self._tracker = IncidentTracker(threshold)
         self._abandoned, self._worth_finishing = False, bool(job.report and not job.state)
         self._csv: BinaryIO | None = None
-        self._on_stdout = job.out == STANDARD or (job.out is None and not sys.stdout.isatty())
+        self._on_stdout = is_standard_output(job.out) if job.out else not sys.stdout.isatty()
         if self._on_stdout:
             # Not sys.stdout.buffer, which under PYTHONUNBUFFERED may write only part of what it is given.
             self._csv = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
@@ -101,7 +102,7 @@ class Outputs:
         self._counts.update(
             {name: int(array(scored, name).sum()) for name in ("missing", "warmup")}, rows=len(scored)
         )
-        self._track(scored)
+        self._announce(*track(self._tracker, scored, self._names))
 
     def _write_rows(self, rows: pa.Table) -> None:
         if self._csv:
@@ -124,46 +125,6 @@ class Outputs:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             self._abandoned |= self.source.live or (stream is self._csv and not self._worth_finishing)
 
-    def _track(self, scored: pa.Table) -> None:
-        keys, places = key_places(scored)
-        alarmed = set(places[array(scored, "alarm")].tolist())
-        lively = [place for place, key in enumerate(keys) if place in alarmed or key in self._tracker.open]
-        if not lively:
-            return
-        score, alarm, numbers, times = (
-            array(scored, "score"),
-            array(scored, "alarm"),
-            array(scored, "row"),
-            times_of(scored),
-        )
-        values, reason, channel = (
-            np.array(array(scored, "value0")),
-            np.empty(len(scored), object),
-            np.empty(len(scored), object),
-        )
-        for row in np.flatnonzero(alarm).tolist():
-            reason[row] = scored["reason"][row].as_py()
-            if "channel" in scored.column_names:
-                channel[row] = scored["channel"][row].as_py()
-                values[row] = scored[f"value{self._names.index(channel[row])}"][row].as_py()
-        order = np.argsort(places, kind="stable")
-        starts = np.searchsorted(places[order], np.arange(len(keys) + 1))
-        for place in lively:
-            own = order[starts[place] : starts[place + 1]]
-            blamed = channel[own] if "channel" in scored.column_names else None
-            self._announce(
-                *self._tracker.add(
-                    keys[place],
-                    score[own],
-                    alarm[own],
-                    reason[own],
-                    values[own],
-                    times.take(own),
-                    numbers[own],
-                    blamed,
-                )
-            )
-
     def _announce(self, opened: list[Incident], closed: list[Incident]) -> None:
         lines = [describe(incident) for incident in closed]
         if self.source.live:
@@ -176,6 +137,14 @@ class Outputs:
         self._counts["incidents"] += len(closed)
         if self._report or not self.source.live:
             self.incidents += closed
+
+
+def is_standard_output(path: Path) -> bool:
+    return path == STANDARD or (
+        path.exists()
+        and str(path) != os.devnull
+        and os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    )
 
 
 def counted(count: int, noun: str) -> str:

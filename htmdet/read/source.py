@@ -73,16 +73,10 @@ class Source:
         self._reader = RowReader(self.roles, self._say if self.live else self._complaints.append, self.live)
         self._direction = Direction()
         if not self.live:
-            self._spool = Spool()
-            waiting: list[pa.Table] = []
+            self._spool = Spool(KEYED_ROWS if self.roles.keys else 0)
             for rows in self._read():
-                waiting.append(rows)
-                if not self.roles.keys or sum(map(len, waiting)) >= KEYED_ROWS:
-                    self._spool.append(pa.concat_tables(waiting))
-                    waiting.clear()
+                self._spool.append(rows)
                 self._on_wait()
-            if waiting:
-                self._spool.append(pa.concat_tables(waiting))
 
     def _look_for_keys(self) -> None:
         """Several series in one file show as timestamps that repeat, or that keep starting again."""

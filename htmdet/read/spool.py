@@ -13,20 +13,31 @@ SAMPLES_PER_PIECE = 64
 
 
 class Spool:
-    def __init__(self) -> None:
+    """Rows come back in the pieces in which they were added, joined up to `least_rows` each."""
+
+    def __init__(self, least_rows: int = 0) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._least_rows = least_rows
+        self._waiting: list[pa.Table] = []
         self._pieces: list[tuple[int, int]] = []
-        self._size = self.rows = 0
+        self._size = self._rows = self._rows_written = 0
 
     def append(self, rows: pa.Table) -> None:
         self._schema = rows.schema
-        for batch in rows.combine_chunks().to_batches():
+        self._waiting.append(rows)
+        self._rows += len(rows)
+        if self._rows - self._rows_written >= self._least_rows:
+            self._flush()
+
+    def _flush(self) -> None:
+        for batch in pa.concat_tables(self._waiting).combine_chunks().to_batches() if self._waiting else ():
             self._file.seek(self._size)
             self._pieces.append((self._size, self._file.write(batch.serialize())))
             self._size += self._pieces[-1][1]
-        self.rows += len(rows)
+        self._waiting, self._rows_written = [], self._rows
 
     def __len__(self) -> int:
+        self._flush()
         return len(self._pieces)
 
     def __getitem__(self, piece: int) -> pa.Table:
@@ -48,9 +59,9 @@ class Spool:
 
     def sorted_by(self, column: str, backwards: bool = False) -> Iterator[pa.Table]:
         """Deal the rows into ranges that each fit in memory, then sort each. Ties keep their order."""
-        if not self.rows:
+        if not self._rows:
             return
-        step = max(1, self.rows // (len(self) * SAMPLES_PER_PIECE))
+        step = max(1, self._rows // (len(self) * SAMPLES_PER_PIECE))
         samples = np.sort(np.concatenate([rows[column].to_numpy()[::step].copy() for rows in self]))
         bounds = samples[:: max(1, len(samples) * SORTED_BYTES // self._size)][1:]
         dealt, pieces = Spool(), defaultdict(list)

@@ -78,7 +78,7 @@ class IncidentTracker:
                 incident.peak, incident.score, incident.value = moment, float(score[at]), float(values[at])
                 incident.reason, incident.channel = (
                     str(reason[at]),
-                    None if channel is None else str(channel[at]),
+                    None if channel is None else channel[at],
                 )
         if incident and len(score) - last > self.quiet_rows:
             closed.append(incident)

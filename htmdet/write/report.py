@@ -25,7 +25,7 @@ QUIET_KEYS = 50
 class Report:
     def __init__(self, title: str, value_names: Sequence[str], threshold: float) -> None:
         self.title, self.value_names, self.threshold = title, value_names, threshold
-        self._spool = Spool()
+        self._spool = Spool(least_rows=2000)
         self._rows: Counter[Any] = Counter()
         self._first_wall = NO_TIME
 

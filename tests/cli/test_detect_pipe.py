@@ -140,3 +140,13 @@ def test_a_terminal_gets_incidents_and_progress_and_ctrl_c_loses_nothing(tmp_pat
     assert process.wait(60) == 130
     written = len((tmp_path / "out.csv").read_text().splitlines()) - 1
     assert Detector.load(tmp_path / "state").seen == ((START + written - 1) * 10**9, 1)
+
+
+@pytest.mark.parametrize("columns", [["--key", "b", "--value", "a"], []], ids=["keys", "channels"])
+def test_a_bad_line_on_its_own_with_several_series(start, tmp_path, columns):
+    process = start(*columns, "--report", tmp_path / "r.html")
+    answer(process, f"time,a,b\n{START},1,2\n")
+    process.stdout.readline()
+    assert len(answer(process, "garbage\n")) == len(answer(process, f"{START + 1},1,2\n"))
+    assert "3 rows, 0 incidents, 1 missing" in process.communicate(timeout=120)[1]
+    assert "3 rows" in (tmp_path / "r.html").read_text()
