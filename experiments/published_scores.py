@@ -1,6 +1,6 @@
 """The published presets on NAB, as means over seeds, beside their published scores.
 
-Needs NAB in $HTMDET_DATA/nab. With --htm-core, scores first-order on that engine instead.
+Needs NAB in $HTMDET_DATA/nab. With --htm-core, runs on that engine instead.
 """
 
 import os
@@ -16,7 +16,7 @@ from nab_runner import Run
 PRESETS = {
     "first-order": (10, "64.6 / 58.8 / 69.6"),
     "effective-steps": (10, "64.7 / 59.8 / 69.5"),
-    "nupic": (5, "64.6 / 56.7 / 69.2"),
+    "nupic": (10, "64.6 / 56.7 / 69.2"),
 }
 WAYS = {
     "no refractory period": Run.unsuppressed,
@@ -37,7 +37,8 @@ def report(title: str, runs: list[Run]) -> None:
 def main() -> None:
     nab = nab_runner.load_corpus(Path(os.environ["HTMDET_DATA"], "nab"))
     if "--htm-core" in sys.argv:
-        report("first-order on htm.core, seed 0", [nab_runner.run("first-order", nab, engine="htm.core")])
+        for preset in ("first-order", "nupic"):
+            report(f"{preset} on htm.core, seed 0", [nab_runner.run(preset, nab, engine="htm.core")])
         return
     for preset, (seeds, published) in PRESETS.items():
         runs = [nab_runner.run(preset, nab, seed=seed) for seed in range(seeds)]

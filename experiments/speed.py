@@ -1,10 +1,12 @@
 """CPU time per record on NAB's files, side by side with river's HalfSpaceTrees and, if present, htm.core.
 
 Needs NAB in $HTMDET_DATA/nab. Every time includes making the detector. The contenders take turns on each
-file, so a change in the machine's load falls on all alike.
+file, so a change in the machine's load falls on all alike. htm.core is compared on every eighth file or,
+with --all, which takes minutes, on all of them.
 """
 
 import os
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,7 +24,7 @@ from htmdet import Detector, make_config
 from nab_runner import htm_core
 
 DEEP: dict[str, Any] = {"memory": {"cells_per_column": 32}}
-SLOW_STRIDE = 8  # htm.core gets every eighth file, and is compared on those alone
+SLOW_STRIDE = 1 if "--all" in sys.argv else 8
 
 
 class File(NamedTuple):

@@ -51,6 +51,12 @@ def run(config: Config, values: np.ndarray, times: Times) -> np.ndarray:
         boostStrength=0,
         seed=seed,
     )
+    # Its own permanences start anywhere from 0 to 1, which is another model.
+    shape, rng = (pooling.columns, config.pooler_inputs), np.random.default_rng(seed)
+    for column, drawn in enumerate(
+        rng.uniform(pooling.initial_low, pooling.initial_high, shape).astype(np.float32)
+    ):
+        pooler.setPermanence(column, drawn)
     sequences = TemporalMemory(
         columnDimensions=[pooling.columns],
         cellsPerColumn=memory.cells_per_column,
