@@ -18,6 +18,7 @@ from htmdet.check.column import check_column
 from htmdet.errors import InputError, InputTypeError
 
 NO_TIME = -(2**63)
+NUMBERS = (int, float, np.integer, np.floating)
 EPOCH = datetime(1970, 1, 1)
 EPOCH_UTC = datetime(1970, 1, 1, tzinfo=UTC)
 # Seconds, milli-, micro- and nanoseconds cannot be mistaken for each other between 1973 and 2255.
@@ -70,13 +71,11 @@ def other_timestamp(timestamp: Any) -> tuple[int, int]:
         return iso_timestamp(timestamp.strip())
     if timestamp is pd.NaT or timestamp is pd.NA:
         return NO_TIME, NO_TIME
-    if isinstance(timestamp, np.datetime64 | date):
+    if isinstance(timestamp, (np.datetime64, date)):
         return other_timestamp(pd.Timestamp(timestamp))
     if isinstance(timestamp, pd.Period):
         return other_timestamp(timestamp.start_time)
-    if isinstance(timestamp, int | float | np.integer | np.floating) and not isinstance(
-        timestamp, bool | np.timedelta64
-    ):
+    if isinstance(timestamp, NUMBERS) and not isinstance(timestamp, (bool, np.timedelta64)):
         instant = epoch_instant(timestamp.item() if isinstance(timestamp, np.generic) else timestamp)
         return instant, instant
     raise InputTypeError(

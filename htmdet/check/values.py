@@ -12,6 +12,7 @@ import pandas as pd
 from htmdet.check.column import check_column
 from htmdet.errors import InputTypeError
 
+NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal, Real)  # Real is slow to test, so last
 PLAIN_NUMBERS = {"floating", "integer", "mixed-integer-float", "boolean", "empty"}
 
 
@@ -22,7 +23,7 @@ def check_value(value: Any) -> float:
 
 
 def to_float(value: Any) -> float:
-    if isinstance(value, int | float | Real | Decimal | np.bool_) and not isinstance(value, np.timedelta64):
+    if isinstance(value, NUMBERS) and not isinstance(value, np.timedelta64):
         try:
             return float(value)
         except (OverflowError, ValueError):  # an integer past 1e308, a signalling NaN
