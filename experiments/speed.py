@@ -116,7 +116,7 @@ def main() -> None:
         count, own = rows[slow.index].sum(), spent[name][slow.index].sum()
         print(
             f"{name}, on {count:,} rows: {own / count:.1f} µs, htm.core {each.sum() / count:.0f} µs, "
-            f"{each.sum() / own:.0f} times faster"
+            f"{each.sum() / own:.1f} times faster"
         )
 
 
