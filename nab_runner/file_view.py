@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from plotly.offline import get_plotlyjs
 
 from htmdet import Config, Detector
-from htmdet.errors import InputError, import_extra
+from htmdet.errors import InputError
 from htmdet.state.atomic import replacing
 from nab_runner.contenders import give_range
 from nab_runner.corpus import Corpus, Data, Stream, load_corpus
@@ -21,7 +22,6 @@ BURSTING = 1 << 15  # above any column's number
 
 
 def write_file_view(file: str, data: Data, config: Config, row: int | None, out: Path | None) -> Path:
-    plotly = import_extra("plotly.offline", "plots")
     stream = _find_stream(load_corpus(data), file)
     rows = len(stream.values)
     if row is None:
@@ -32,7 +32,7 @@ def write_file_view(file: str, data: Data, config: Config, row: int | None, out:
         "file.html",
         title=stream.name,
         config=config,
-        plotly=plotly.get_plotlyjs(),
+        plotly=get_plotlyjs(),
         trace=_trace(stream, give_range(config, stream.values), row),
     )
     out = out or Path(f"{PurePosixPath(stream.name).stem}.html")

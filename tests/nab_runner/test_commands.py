@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import zlib
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -80,7 +79,7 @@ def test_a_mistake_ends_in_one_line(command, folder, words, message):
     assert not printed
 
 
-def test_sweep_then_look_as_its_report_suggests(command, folder, tmp_path, monkeypatch, needs):
+def test_sweep_then_look_as_its_report_suggests(command, folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my.toml").write_text(
         'seeds = 2\ncorpora = ["toy"]\nbaseline.preset = "first-order"\n'
@@ -90,14 +89,12 @@ def test_sweep_then_look_as_its_report_suggests(command, folder, tmp_path, monke
     assert status == 0
     assert re.search(r"raw +range-given +[+-][\d.]+ ± [\d.]+", printed)
 
-    needs(find_spec("plotly"), "needs the plots extra")
     suggested = re.search("<pre>(.*)</pre>", (tmp_path / "my-results/report.html").read_text("utf-8"))[1]
     assert command(*shlex.split(html.unescape(suggested))[1:], "--out", "page.html")[0] == 0
     assert len(trace_of(tmp_path / "page.html")["scores"]) == 1500
 
 
-def test_look_holds_the_detectors_own_columns(command, corpus, tmp_path, monkeypatch, needs):
-    needs(find_spec("plotly"), "needs the plots extra")
+def test_look_holds_the_detectors_own_columns(command, corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(file_view, "COLUMN_ROWS", 100)
     look = ["look", "--data", corpus.folder, "--preset", "first-order", "--out", tmp_path / "a.html"]
     assert command(*look, "a", "--row", 750)[0] == 0
