@@ -49,11 +49,26 @@ PositiveShare = Annotated[float, Field(gt=0, le=1)]
 Permanence = Annotated[float, Field(ge=0, le=1), AfterValidator(_whole_steps)]
 PositivePermanence = Annotated[Permanence, Field(gt=0)]
 Count = Annotated[int, Field(ge=1, le=1024)]
+Lean = Annotated[float, Field(ge=0, le=20)]
 Rows = Annotated[int, Field(ge=0, le=10**9)]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class RelearnConfig(Settings):
+    """How a blind detector's layer follows the stream's range."""
+
+    growth: Annotated[float, Field(ge=0.01)] = Field(
+        default=0.25, description="Share by which the range may grow before the layer relearns."
+    )
+    rows: Annotated[int, Field(ge=1, le=10_000)] = Field(
+        default=4000, description="Latest rows that it then learns again."
+    )
+    pace: Annotated[int, Field(ge=2, le=10_000)] = Field(
+        default=128, description="Of those, how many with each new row."
+    )
 
 
 class ValueConfig(Settings):
@@ -246,6 +261,52 @@ class ScoreConfig(Settings):
     )
 
 
+class PartConfig(Settings):
+    """One part of the default detector."""
+
+    weight: Annotated[float, Field(ge=0, le=1e6)] = Field(
+        default=0.0, description="Evidence for each unit of its strength."
+    )
+    decisive: Annotated[float, Field(ge=1e-6)] | None = Field(
+        default=None, description="Strength at which it alarms alone, on any stream."
+    )
+
+
+class BlendConfig(Settings):
+    """How a blind detector weighs its parts. The default preset holds the fitted values."""
+
+    sequence: PartConfig = Field(
+        default=PartConfig(), description="The HTM layer did not predict the latest values."
+    )
+    extreme: PartConfig = Field(default=PartConfig(), description="The value is outside the range so far.")
+    jump: PartConfig = Field(
+        default=PartConfig(), description="A change from the last row that is rare of late."
+    )
+    spike: PartConfig = Field(
+        default=PartConfig(), description="Far from the last row, the level and the cycle."
+    )
+    cycle: PartConfig = Field(default=PartConfig(), description="Far from the same point of earlier cycles.")
+    daily: PartConfig = Field(
+        default=PartConfig(), description="Staying away from the same time on earlier days."
+    )
+    volatility: PartConfig = Field(default=PartConfig(), description="Rougher or stiller than ever.")
+    irregularity: Lean = Field(
+        default=0.0, description="Logarithm of how much less the weights count with no cycle."
+    )
+    evenness: Lean = Field(
+        default=0.0, description="Likewise, where the largest changes are no larger than common ones."
+    )
+    sequence_evenness: Lean = Field(
+        default=0.0, description="A further share of that, for the sequence part alone."
+    )
+    habit: Lean = Field(
+        default=0.0, description="An alarm needs this many times the evidence that the stream usually gives."
+    )
+
+
+PARTS = tuple(name for name, field in BlendConfig.model_fields.items() if field.annotation is PartConfig)
+
+
 class AlarmConfig(Settings):
     """How scores become alarms."""
 
@@ -260,24 +321,29 @@ class AlarmConfig(Settings):
     )
     warmup: Rows = Field(default=100, description="First rows, which raise no alarm.")
     refractory: Rows = Field(default=40, description="Rows after an alarm that raise no other.")
+    hold: Rows = Field(
+        default=0, description="The refractory period lasts until the score has been low for this many rows."
+    )
     escalation: Annotated[float, Field(gt=1)] | None = Field(
-        default=None, description="Evidence this many times the last alarm's breaks the refractory period."
+        default=None, description="Evidence this many times its peak so far breaks the refractory period."
     )
 
 
 class Config(Settings):
     preset: str = Field(default="first-order", description="The preset that these settings began as.")
     seed: Annotated[int, Field(ge=0, lt=2**64)] = 0
-    blind: bool = False
+    blind: bool = Field(default=False, description="Find the range, and score by `blend` instead of `score`.")
     value_range: tuple[float, float] | None = Field(
         default=None, description="Least and greatest value expected."
     )
+    relearn: RelearnConfig = RelearnConfig()
     value: ValueConfig = ValueConfig()
     time: TimeConfig = TimeConfig()
     context: ContextConfig = ContextConfig()
     pooler: PoolerConfig = PoolerConfig()
     memory: MemoryConfig = MemoryConfig()
     score: ScoreConfig = ScoreConfig()
+    blend: BlendConfig = BlendConfig()
     alarm: AlarmConfig = AlarmConfig()
 
     @property

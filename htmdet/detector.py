@@ -14,8 +14,7 @@ from htmdet.engine import storage
 from htmdet.engine.alarm import ALARM, MISSING, WARMING_UP
 from htmdet.engine.bits import word_count
 from htmdet.engine.calls import NO_ROOM, pack, step_many, step_one
-from htmdet.engine.layer import COUNTS
-from htmdet.engine.step import Engine, enlarge, make_engine
+from htmdet.engine.step import Engine, enlarge, make_engine, signal_names
 from htmdet.errors import ConfigError, InputError
 from htmdet.presets import make_config
 from htmdet.result import REASONS, Result, Scores, to_frame
@@ -81,9 +80,8 @@ class Detector(Saveable):
     def signals(self, values: Any, timestamps: Any = None) -> pd.DataFrame:
         """Like `run`, but returns what each row's score was made from."""
         numbers, times, index = check_stream(values, timestamps)
-        signals = self._run(numbers, times, None, len(COUNTS))[1]
-        signals[np.isnan(numbers)] = 0
-        return pd.DataFrame(signals, columns=list(COUNTS), index=index)
+        names = list(signal_names(self._config))
+        return pd.DataFrame(self._run(numbers, times, None, len(names))[1], columns=names, index=index)
 
     def peek(self, value: Any, timestamp: Any = None) -> Result:
         """What `update` would return, with nothing learnt."""

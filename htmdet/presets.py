@@ -7,9 +7,38 @@ from htmdet.config import Config
 from htmdet.errors import ConfigError
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {"blind": True, "memory.effective_step": 0.2, "alarm.warmup": 150},
+    "default": {
+        "blind": True,
+        "value": {"bits": 256, "active": 25},
+        "time.role": "absent",
+        "pooler": {"columns": 512, "active": 20, "potential": 0.25},
+        "memory": {
+            "threshold": 6,
+            "match_threshold": 6,
+            "decrement": 0.002,
+            "initial": 0.4,
+            "new_synapses": 12,
+            "distinct_draws": True,
+            "max_synapses": 64,
+            "punishment": 0,
+        },
+        "blend": {
+            "sequence": {"weight": 174.0},
+            "extreme": {"weight": 42.4},
+            "jump": {"weight": 4.53},
+            "spike": {"weight": 4.81, "decisive": 0.4},
+            "cycle": {"weight": 1.86},
+            "daily": {"weight": 42.4},
+            "volatility": {"decisive": 0.4},
+            "irregularity": 1.56,
+            "evenness": 0.815,
+            "sequence_evenness": 3.27,
+            "habit": 3.0,
+        },
+        "alarm": {"threshold": 0.5, "refractory": 25, "hold": 5, "escalation": 2.5},
+    },
     "first-order": {},
-    "effective-steps": {"memory.effective_step": 0.2},
+    "effective-steps": {"memory.effective_step": 0.2, "alarm.threshold": 0.5},
     # The settings of NAB's numentaTM entry.
     "nupic": {
         "value": {"encoder": "random-distributed", "active": 21, "padding": 0.2},

@@ -8,19 +8,21 @@ from htmdet.check.timestamps import check_timestamps
 from htmdet.check.values import check_values
 from htmdet.config import AlarmConfig, Config
 from htmdet.engine.alarm import ALARM, SUPPRESSED, WARMING_UP, judge_all, make_alarms
+from htmdet.engine.blend import make_blend
 from htmdet.engine.calls import score_all
-from htmdet.engine.layer import COUNTS
 from htmdet.engine.score import make_scorer
+from htmdet.engine.step import signal_names
 from htmdet.errors import InputError
 
 
 def replay_scores(signals: Any, values: Any, config: Config) -> np.ndarray:
     """The scores that a fresh detector would give, from `Detector.signals` for the same values."""
     numbers, table = check_values(values), np.array(signals, dtype=np.float64, order="C")
-    if table.shape != (len(numbers), len(COUNTS)):
-        raise InputError(f"signals must have a row for each value and the columns {', '.join(COUNTS)}")
+    names = signal_names(config)
+    if table.shape != (len(numbers), len(names)):
+        raise InputError(f"signals must have a row for each value and the columns {', '.join(names)}")
     scores = np.empty(len(numbers))
-    score_all(make_scorer(config), table, numbers, scores)
+    score_all(make_scorer(config), make_blend(config), config.blind, table, numbers, scores)
     return scores
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from htmdet.engine.alarm import ALARM, MISSING, WARMING_UP
+from htmdet.engine.explain import REASONS
 
-REASONS = ("", "change never seen before")
 _REASON_TYPE = pd.CategoricalDtype(list(REASONS))
 
 

@@ -16,6 +16,8 @@ from htmdet.engine.jit import inline, kernel, stage
 
 QUIET, MISSING, WARMING_UP, SUPPRESSED, ALARM = range(5)
 SENSITIVITY_SPAN = 4.0  # evidence needed at sensitivity 0 over that needed at 1
+RELEASE = 0.5  # share of the evidence for an alarm that keeps its incident going
+ONSET = 3  # rows in which growing evidence is still the same alarm's
 BUDGET_STEP = 0.1  # change in the logarithm of the evidence needed, per alarm over or under budget
 BUDGET_REACH = 3.0  # its most, below the threshold: a quiet stream must not bank alarms for ever
 
@@ -24,6 +26,7 @@ class Alarms(NamedTuple):
     threshold: float
     warmup: int
     refractory: int
+    hold: int
     escalation: float
     per_nanosecond: float  # the budget, or 0 for none
     now: np.ndarray
@@ -34,9 +37,10 @@ def make_alarms(config: AlarmConfig) -> Alarms:
         threshold=_moved.py_func(config.threshold, SENSITIVITY_SPAN ** (0.5 - config.sensitivity)),
         warmup=config.warmup,
         refractory=config.refractory,
+        hold=config.hold,
         escalation=config.escalation or math.inf,
         per_nanosecond=(config.per_day or 0.0) / DAY,
-        now=record(rows=0, quiet_until=0, last_score=0.0, overspent=0.0, paid_until=NO_TIME),
+        now=record(rows=0, quiet_until=0, last_alarm=0, peak=0.0, overspent=0.0, paid_until=NO_TIME),
     )
 
 
@@ -55,12 +59,15 @@ def judge(alarms: Alarms, score: float, instant: int) -> int:
         return WARMING_UP
     threshold = _budget_threshold(alarms, instant) if alarms.per_nanosecond else alarms.threshold
     if now["rows"] <= now["quiet_until"]:
-        escalates = score > _moved(now["last_score"], alarms.escalation)
-        if not escalates:
+        settled = now["rows"] - now["last_alarm"] >= ONSET
+        if not (settled and score > _moved(now["peak"], alarms.escalation)):
+            now["peak"] = max(now["peak"], score)
+            if score >= _moved(threshold, RELEASE):
+                now["quiet_until"] = max(now["quiet_until"], now["rows"] + alarms.hold)
             return SUPPRESSED
     if score < threshold:
         return QUIET
-    now["quiet_until"], now["last_score"] = now["rows"] + alarms.refractory, score
+    now["last_alarm"], now["quiet_until"], now["peak"] = now["rows"], now["rows"] + alarms.refractory, score
     now["overspent"] += alarms.per_nanosecond > 0
     return ALARM
 

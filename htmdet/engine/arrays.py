@@ -29,6 +29,6 @@ def resized(array: np.ndarray, rows: int) -> np.ndarray:
     return larger
 
 
-def with_room(array: np.ndarray, rows: int) -> np.ndarray:
-    """The array itself if it has `rows` rows, or else a copy with some to spare."""
-    return array if len(array) >= rows else resized(array, int(rows * GROWTH))
+def with_room(array: np.ndarray, rows: int, spare: int) -> np.ndarray:
+    """The array itself if it has `rows` rows, or else a copy with at least `spare` more."""
+    return array if len(array) >= rows else resized(array, max(int(rows * GROWTH), rows + spare))

@@ -12,9 +12,10 @@ from numba import types
 from numba.experimental import structref
 
 from htmdet.engine.bits import copy
+from htmdet.engine.blend import Blend, score_parts
 from htmdet.engine.jit import kernel
 from htmdet.engine.score import Scorer, score_columns
-from htmdet.engine.step import Engine, has_room, step
+from htmdet.engine.step import Engine, get_ready, step
 
 NO_ROOM = -1
 
@@ -39,7 +40,7 @@ def pack(engine: Engine) -> Any:
 @kernel
 def _step_one(handle: Any, value: float, instant: int, wall: int) -> tuple[float, int, int]:
     engine = handle.engine
-    if not has_room(engine):
+    if not get_ready(engine):
         return 0.0, NO_ROOM, 0
     return step(engine, value, instant, wall, engine.encoder.context[:0])
 
@@ -59,17 +60,26 @@ def step_many(
     values, instants, walls, context = rows
     scores, verdicts, reasons, signals = results
     for row in range(start, stop):
-        if not has_room(engine):
+        if not get_ready(engine):
             return row
         scores[row], verdicts[row], reasons[row] = step(
             engine, values[row], instants[row], walls[row], context[row]
         )
-        copy(engine.layer.counts, signals[row], signals.shape[1])
+        copy(engine.signals, signals[row], signals.shape[1])
     return stop
 
 
 @kernel
-def score_all(scorer: Scorer, counts: np.ndarray, values: np.ndarray, scores: np.ndarray) -> None:
-    """The score stage alone, on column counts from elsewhere."""
+def score_all(
+    scorer: Scorer, blend: Blend, blind: bool, signals: np.ndarray, values: np.ndarray, scores: np.ndarray
+) -> None:
+    """The score stage alone, on signals from elsewhere."""
     for row in range(len(values)):
-        scores[row] = 0.0 if np.isnan(values[row]) else score_columns(scorer, counts[row], values[row])
+        if np.isnan(values[row]):
+            scores[row] = 0.0
+        else:
+            scores[row] = (
+                score_parts(blend, signals[row])[0]
+                if blind
+                else score_columns(scorer, signals[row], values[row])
+            )

@@ -12,6 +12,7 @@ import numba
 from numba import extending
 from numba.core import event
 
+_KERNEL_FOLDERS = ("engine", "views", "multi")
 _njit: Any = numba.njit  # its type stubs know only some of its options
 # Counting references to arrays would cost more than the work itself, and inner kernels allocate nothing.
 _INNER = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -45,7 +46,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 @functools.cache
 def _engine_digest() -> str:
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    sources = [
+        path.read_bytes()
+        for path in sorted(Path(__file__).parents[1].rglob("*.py"))
+        if path.parent.name in _KERNEL_FOLDERS
+    ]
     checked = bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
     return hashlib.sha256(b"".join(sources) + bytes([checked])).hexdigest()[:8]
 

@@ -11,11 +11,20 @@ from htmdet.engine.pool import (
     Pooler,
     choose_columns,
     enlarge_pooler,
+    forget_pooler,
     make_pooler,
     pooler_has_room,
     teach_columns,
 )
-from htmdet.engine.remember import Memory, activate, enlarge_memory, make_memory, memory_has_room, predict
+from htmdet.engine.remember import (
+    Memory,
+    activate,
+    enlarge_memory,
+    forget_memory,
+    make_memory,
+    memory_has_room,
+    predict,
+)
 
 # Columns at one step; all are 0 on a row that is not an effective step.
 COUNTS = ("active", "bursting", "new", "bursting_among_new", "newly_bursting")
@@ -49,6 +58,14 @@ def enlarge_layer(layer: Layer) -> Layer:
 @inline
 def layer_has_room(layer: Layer) -> bool:
     return pooler_has_room(layer.pooler) and memory_has_room(layer.memory)
+
+
+@stage
+def forget_layer(layer: Layer) -> None:
+    forget_pooler(layer.pooler)
+    forget_memory(layer.memory)
+    clear(layer.last_active, len(layer.last_active))
+    clear(layer.bursting, len(layer.bursting))
 
 
 @stage

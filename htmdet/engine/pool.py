@@ -24,6 +24,7 @@ class Pooler(NamedTuple):
     decrement: int
     synapses: Synapses  # a segment per column, a row of permanences per id
     initial_permanences: np.ndarray  # [column, slot]
+    initial_connected: np.ndarray
     id_of: np.ndarray  # [column]
     active: np.ndarray  # a bit per column
     active_columns: np.ndarray  # the same as a list, from the last row that was taught
@@ -48,6 +49,7 @@ def make_pooler(config: PoolerConfig, inputs: int, seed: int) -> Pooler:
         decrement=steps(config.decrement),
         synapses=synapses,
         initial_permanences=initial,
+        initial_connected=connected,
         id_of=np.full(config.columns, NEVER_ACTIVE, dtype=np.int32),
         active=no_bits(config.columns),
         active_columns=np.zeros(config.active, dtype=np.int32),
@@ -101,13 +103,22 @@ def _rows_needed(pooler: Pooler) -> int:
 
 
 def enlarge_pooler(pooler: Pooler) -> Pooler:
-    permanences = with_room(pooler.synapses.permanences, _rows_needed.py_func(pooler))
+    permanences = with_room(pooler.synapses.permanences, _rows_needed.py_func(pooler), spare=64)
     return pooler._replace(synapses=pooler.synapses._replace(permanences=permanences))
 
 
 @inline
 def pooler_has_room(pooler: Pooler) -> bool:
     return _rows_needed(pooler) <= len(pooler.synapses.permanences)
+
+
+@inline
+def forget_pooler(pooler: Pooler) -> None:
+    for tile in range(len(pooler.initial_connected)):
+        copy(pooler.initial_connected[tile], pooler.synapses.connected[tile], LANES)
+    for column in range(len(pooler.id_of)):
+        pooler.id_of[column] = NEVER_ACTIVE
+    pooler.now[0]["ids"] = 0
 
 
 @stage

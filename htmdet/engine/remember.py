@@ -127,8 +127,10 @@ def memory_has_room(memory: Memory) -> bool:
 def enlarge_memory(memory: Memory) -> Memory:
     segments, tiles = _room_needed.py_func(memory)
     old = memory.synapses
-    synapses = old._replace(present=with_room(old.present, tiles), connected=with_room(old.connected, tiles))
-    table = with_room(memory.segments, segments)
+    synapses = old._replace(
+        present=with_room(old.present, tiles, spare=16), connected=with_room(old.connected, tiles, spare=16)
+    )
+    table = with_room(memory.segments, segments, spare=96)
     if table is not memory.segments:
         synapses = synapses._replace(
             permanences=resized(old.permanences, len(table)),
@@ -136,6 +138,22 @@ def enlarge_memory(memory: Memory) -> Memory:
             excitation=resized(old.excitation, word_count(len(table))),
         )
     return memory._replace(synapses=synapses, segments=table)
+
+
+@inline
+def forget_memory(memory: Memory) -> None:
+    synapses, now = memory.synapses, memory.now[0]
+    for segment in range(now["segments"]):
+        remove_all(synapses, segment, now["words"])
+        memory.segments[segment, SIZE] = 0
+    for group in range(len(synapses.tile_of)):
+        clear(synapses.tile_of[group], now["words"])
+    for column_id in range(len(memory.newest_segment)):
+        memory.newest_segment[column_id] = NO_SEGMENT
+    for sources in range(EVERY):
+        clear(memory.sets[sources], now["words"])
+    clear(memory.best_segment, now["words"] * 64)
+    now["segments"], now["tiles"], now["words"], now["winners"] = 0, 1, memory.rules.first_cell >> 6, 0
 
 
 @stage

@@ -9,21 +9,44 @@ from htmdet.check.timestamps import NO_TIME
 from htmdet.config import Config
 from htmdet.engine.alarm import MISSING, Alarms, judge, make_alarms
 from htmdet.engine.arrays import record
+from htmdet.engine.bits import clear, copy
+from htmdet.engine.blend import Blend, make_blend, score_parts
 from htmdet.engine.encode import Encoder, encode, make_encoder
+from htmdet.engine.explain import UNFAMILIAR, explain
 from htmdet.engine.jit import inline, stage
-from htmdet.engine.layer import Layer, enlarge_layer, layer_has_room, make_layer, step_layer
+from htmdet.engine.layer import (
+    ACTIVE,
+    BURSTING,
+    COUNTS,
+    Layer,
+    enlarge_layer,
+    layer_has_room,
+    make_layer,
+    step_layer,
+)
+from htmdet.engine.relearn import Relearning, catch_up, follow, make_relearning
 from htmdet.engine.score import Scorer, make_scorer, score_columns
+from htmdet.engine.views.observe import SIGNALS, Views, make_views, note_missing, observe, observe_bursting
 
 
 class Engine(NamedTuple):
     blind: bool
     low: float
     high: float
+    views: Views
+    relearning: Relearning
     encoder: Encoder
     layer: Layer
+    signals: np.ndarray
     scorer: Scorer
+    blend: Blend
     alarms: Alarms
     seen: np.ndarray
+
+
+def signal_names(config: Config) -> tuple[str, ...]:
+    """What a row's score is made from."""
+    return SIGNALS if config.blind else COUNTS
 
 
 def make_engine(config: Config) -> Engine:
@@ -33,9 +56,13 @@ def make_engine(config: Config) -> Engine:
         blind=config.blind,
         low=low,
         high=high,
+        views=make_views(config),
+        relearning=make_relearning(config),
+        signals=np.zeros(len(signal_names(config))),
         encoder=encoder,
         layer=make_layer(config, config.pooler_inputs, len(encoder.context)),
         scorer=make_scorer(config),
+        blend=make_blend(config),
         alarms=make_alarms(config.alarm),
         seen=record(latest=NO_TIME, rows_at_latest=0, arriving=NO_TIME, rows_arriving=0),
     )
@@ -47,7 +74,10 @@ def enlarge(engine: Engine) -> Engine:
 
 
 @inline
-def has_room(engine: Engine) -> bool:
+def get_ready(engine: Engine) -> bool:
+    """Call before each step. If it returns False, `enlarge` the engine and call it again."""
+    if engine.blind and not catch_up(engine.relearning, engine.views.history, engine.encoder, engine.layer):
+        return False
     return layer_has_room(engine.layer)
 
 
@@ -59,15 +89,23 @@ def step(
     missing = math.isnan(value)
     _note_time(engine.seen, instant, missing)
     if missing:
+        note_missing(engine.views, wall)
+        clear(engine.signals, len(engine.signals))
         return 0.0, MISSING, 0
-    low, high = engine.low, engine.high
+    views, encoder, layer, signals = engine.views, engine.encoder, engine.layer, engine.signals
     if engine.blind:
-        low, high = min(engine.scorer.now[0]["least"], value), max(engine.scorer.now[0]["greatest"], value)
-    place = (value / 2 - low / 2) / (high / 2 - low / 2)  # halves cannot overflow
-    encode(engine.encoder, place, wall, context)
-    step_layer(engine.layer, engine.encoder.inputs, engine.encoder.context)
-    score = score_columns(engine.scorer, engine.layer.counts, value)
-    return score, judge(engine.alarms, score, instant), 1
+        observe(views, value, wall, signals)
+        follow(engine.relearning, views, encoder, layer, context)
+        observe_bursting(views, layer.counts[BURSTING] / max(layer.counts[ACTIVE], 1), signals)
+        score, part = score_parts(engine.blend, signals)
+        reason = explain(views, signals, part)
+    else:
+        place = (value / 2 - engine.low / 2) / (engine.high / 2 - engine.low / 2)  # halves cannot overflow
+        encode(encoder, place, wall, context)
+        step_layer(layer, encoder.inputs, encoder.context)
+        copy(layer.counts, signals, len(signals))
+        score, reason = score_columns(engine.scorer, signals, value), UNFAMILIAR
+    return score, judge(engine.alarms, score, instant), reason
 
 
 @inline

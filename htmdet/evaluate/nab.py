@@ -81,6 +81,10 @@ class NabScorer:
         rows = np.flatnonzero((self._flatten(scores) >= threshold) & self._counts)
         return self._pick(rows, np.array([len(rows)]), np.array([threshold]))
 
+    def row_worth(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """What an alarm earns on each row, unweighted and NaN in probation, and the row's window or -1."""
+        return self._worth, self._window
+
     def _flatten(self, scores: Sequence[ArrayLike]) -> NDArray[np.float64]:
         arrays = [np.asarray(stream) for stream in scores]
         if [array.shape for array in arrays] != [(rows,) for rows in self._lengths]:

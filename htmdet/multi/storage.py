@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from htmdet.detector import Detector
-from htmdet.engine.storage import _require as require
-from htmdet.engine.storage import _within as within
-from htmdet.engine.storage import own_arrays
+from htmdet.engine.storage import own_arrays, require, within
 from htmdet.multi.context import CATEGORIES, ContextCoder
 from htmdet.multi.relations import LARGEST, WINDOW, Relations
 from htmdet.multi.switches import Switches

@@ -1,0 +1,39 @@
+"""Why a row scored as it did, in plain words."""
+
+import numpy as np
+
+from htmdet.engine.encode import DAY
+from htmdet.engine.jit import stage
+from htmdet.engine.views.bands import HIGH, LOW
+from htmdet.engine.views.observe import COMMON_RANGE, CYCLE, DAILY, OFF_CYCLE, VALUE, Views
+
+_ABOVE_AND_BELOW = (  # in the order of the parts
+    ("unfamiliar sequence of values", "unfamiliar sequence of values"),
+    ("high level never seen before", "low level never seen before"),
+    ("sudden jump", "sudden drop"),
+    ("sharp spike", "sharp dip"),
+    ("too high for this point of its cycle", "too low for this point of its cycle"),
+    ("staying higher than usual for this time", "staying lower than usual for this time"),
+    ("more erratic than ever before", "unusually still, as if stuck"),
+)
+_OF_PARTS = [words for pair in _ABOVE_AND_BELOW for words in pair]
+REASONS = ("", *dict.fromkeys(_OF_PARTS), "expected peak is missing", "expected daily peak is missing")
+UNFAMILIAR, PEAK_MISSING, DAILY_PEAK_MISSING = 1, len(REASONS) - 2, len(REASONS) - 1
+_REASON_OF = tuple(REASONS.index(words) for words in _OF_PARTS)
+
+
+@stage
+def explain(views: Views, signals: np.ndarray, part: int) -> int:
+    """The index in REASONS for the part that led the score."""
+    below = signals[part] < 0
+    if below and part in (CYCLE, DAILY) and signals[CYCLE] < 0:
+        value, edges = views.current[VALUE], views.bands.edges[COMMON_RANGE]
+        expected = value - views.current[OFF_CYCLE]
+        # The low end of the range, where the stream should have risen out of it.
+        if (
+            abs(value - edges[LOW]) < min(expected - value, (edges[HIGH] - edges[LOW]) / 4)
+            or value == edges[LOW]
+        ):
+            days = views.cycle.now[0]["period"] * views.history.now[0]["usual_wait"] / DAY
+            return DAILY_PEAK_MISSING if days > 0.5 and abs(days / round(days) - 1) < 0.05 else PEAK_MISSING
+    return _REASON_OF[2 * part + below]
