@@ -49,7 +49,8 @@ def show_speedup(keys: int, rows: int) -> None:
 
 
 def main(keys: int = 10_000, rows: int = 2000) -> None:
-    Fleet().run(*metrics(1, 0, 100))
+    Fleet().run(*metrics(1, 0, 100))  # compile or load both kernels
+    Fleet().update(0, 0.0)
     show_speedup(100, 2000)
     show_speedup(20, 20_000)
 
