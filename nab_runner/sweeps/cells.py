@@ -23,7 +23,7 @@ class Cell(NamedTuple):
 
     def shared_part(self) -> str:
         """Equal for cells that differ only after the memory, which can share one run."""
-        later = {"preset", "alarm", "score"} if self.config.needs_range else {"alarm"}
+        later = {"preset", "score", "blend", "alarm"}
         return f"{range_margin(self.config)} {self.config.model_dump_json(exclude=later)}"
 
 
@@ -33,7 +33,7 @@ def run_cells(corpus: Corpus, cells: Sequence[Cell], version: str) -> list[Outco
         raise HtmdetError("the worker has another version of htmdet, numpy or numba: install the same ones")
     first, streams = cells[0].config, corpus.streams
     detectors = ((Detector(give_range(first, stream.values)), stream) for stream in streams)
-    if all(cell.config.score == first.score for cell in cells):
+    if all((cell.config.score, cell.config.blend) == (first.score, first.blend) for cell in cells):
         scores = [detector.run_checked(stream.values, stream.times).score for detector, stream in detectors]
         return [_judge(corpus, cell, scores) for cell in cells]
     signals = [

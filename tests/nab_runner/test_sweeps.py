@@ -70,7 +70,9 @@ def test_a_mistake_is_refused_before_any_work(tmp_path, change, message):
 @pytest.mark.parametrize("preset", ["first-order", "nupic", "default"])
 def test_variants_after_the_memory_share_a_run_and_equal_their_own(corpus, preset):
     variants = {"fixed": {"alarm.threshold": 0.3}, "short": {"alarm.refractory": 2}}
-    if preset != "default":
+    if preset == "default":
+        variants |= {"jumpy": {"blend.jump.weight": 500}, "no jumps": {"blend.jump.weight": 0}}
+    else:
         variants |= {"new": {"score.measure": "newly-bursting"}, "likely": {"score.likelihood.enabled": True}}
     result = nab_runner.sweep(
         {"seeds": [7], "baseline": {"preset": preset}, "variants": variants}, corpus, jobs=1
