@@ -32,9 +32,7 @@ def demo(
     from htmdet.write.sketch import sketch
 
     metric, console = demo_metric(seed), Console(highlight=False)
-    console.print(
-        f"Requests a second, every 5 minutes for four weeks: {len(metric):,} rows, seen one at a time.\n"
-    )
+    console.print("Four weeks of requests a second, a row every 5 minutes, scored one by one.\n")
     with tempfile.TemporaryDirectory() as folder, deferring_signals() as check_signals:
         job = Job(save or Path(folder, "requests.csv"), out=Path(folder, "scores.csv"), report=report)
         metric[["value"]].to_csv(job.input)
@@ -61,5 +59,11 @@ def demo(
             "[red]missed" if not hits.any() else f"after {minutes[0]} minutes" if minutes[0] else "at once"
         )
         table.add_row(name, f"{metric.index[rows[0]]:%a %d %b %H:%M}", delay)
-    console.print("", table, f"\nIncidents where nothing was planted: {(~explained).sum()}")
+    others = metric.index[starts[~explained]]
+    early = sum(others < metric.index[0] + np.timedelta64(7, "D"))
+    console.print(
+        "",
+        table,
+        f"\nOther incidents: {early} in the first week, while its cycles were new, and {len(others) - early} later.",
+    )
     console.print("Now your own: htmdet detect FILE --report report.html")

@@ -23,7 +23,7 @@ class Moment(NamedTuple):
 
 @dataclass
 class Incident:
-    """From an alarm to the last high score after it. The peak is the highest-scoring alarm."""
+    """From an alarm to the last high score. The reason is that of the last alarm to set a peak."""
 
     key: Hashable
     start: Moment
@@ -74,12 +74,11 @@ class IncidentTracker:
                 opened.append(incident)
             incident.end, last = moment, at
             incident.alarms += bool(alarm[at])
-            if alarm[at] and score[at] > incident.score:
+            blamed = None if channel is None else channel[at]
+            if score[at] > incident.score and (alarm[at] or blamed == incident.channel):
                 incident.peak, incident.score, incident.value = moment, float(score[at]), float(values[at])
-                incident.reason, incident.channel = (
-                    str(reason[at]),
-                    None if channel is None else channel[at],
-                )
+                if alarm[at]:
+                    incident.reason, incident.channel = str(reason[at]), blamed
         if incident and len(score) - last > self.quiet_rows:
             closed.append(incident)
         elif incident:

@@ -18,7 +18,7 @@ def track(
         return [], []
     values, times = array(scored, "value0").copy(), times_of(scored)
     reason, channel = np.full((2, len(scored)), None)
-    for row in np.flatnonzero(alarm).tolist():
+    for row in np.flatnonzero(alarm | (score >= tracker.threshold)).tolist():
         reason[row] = scored["reason"][row].as_py()
         if "channel" in scored.column_names:
             channel[row] = scored["channel"][row].as_py()

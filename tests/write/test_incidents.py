@@ -17,10 +17,10 @@ def track(score, alarm, cuts=()):
 
 
 def test_an_incident_runs_from_its_alarm_to_the_last_high_score():
-    score = [0.9, 0.6, 0, 0.8, 0, 0, 0.7, 0, 0, 0, 0.7, 0.6]
+    score = [0.9, 0.6, 0, 0.8, 0, 0, 0.85, 0, 0, 0, 0.7, 0.6]
     alarm = [0, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1]
     first, second = track(score, alarm)
-    assert describe(first) == "incident  row 1 to row 6  peak 0.80  value 30  reason 3"
+    assert describe(first) == "incident  row 1 to row 6  peak 0.85  value 60  reason 3"
     assert (first.alarms, second.start.row, second.end.row) == (2, 11, 11)
 
 
