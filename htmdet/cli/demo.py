@@ -64,6 +64,6 @@ def demo(
     console.print(
         "",
         table,
-        f"\nOther incidents: {early} in the first week, while its cycles were new, and {len(others) - early} later.",
+        f"\nOther incidents: {early} in the first week, when all was new; {len(others) - early} later.",
     )
     console.print("Now your own: htmdet detect FILE --report report.html")
