@@ -33,7 +33,7 @@ def whole_records(blocks: Iterable[str]) -> Iterator[str]:
     rest = ""
     for block in blocks:
         block, rest = rest + block, ""
-        if block.count('"') % 2:
+        if '"' in block and block.count('"') % 2:
             cut = len(block)
             for _ in range(100):
                 cut = block.rfind("\n", 0, max(cut - 1, 0)) + 1
@@ -47,13 +47,10 @@ def whole_records(blocks: Iterable[str]) -> Iterator[str]:
 def split_tidy(block: str, layout: Layout, line: int, count: int) -> Batch | None:
     """None unless each line is one row, and all have the same number of cells."""
     width = len(layout.names)
-    spaced_quotes = f'{layout.separator} "' in block
-    if (
-        layout.separator == BLANKS
-        or spaced_quotes
-        or any(mark in block for mark in ("\n#", "\n`"))
-        or block[0] in "#`"
-    ):
+    quoted = '"' in block  # a search for one character is many times faster than for two
+    if layout.separator == BLANKS or (quoted and (f'{layout.separator} "' in block or block.count('"') % 2)):
+        return None
+    if any(mark in block and f"\n{mark}" in f"\n{block}" for mark in "#`"):
         return None
     data = block.encode()
     try:
@@ -72,7 +69,7 @@ def split_tidy(block: str, layout: Layout, line: int, count: int) -> Batch | Non
     lines = np.arange(line, line + count)
     if table.num_rows < count:
         lines = lines[np.diff(np.flatnonzero(np.frombuffer(data, np.uint8) == 10), prepend=-1) > 1]
-    if table.num_rows != len(lines) or table.num_columns > width or block.count('"') % 2:
+    if table.num_rows != len(lines) or table.num_columns > width:
         return None
     columns = [column.combine_chunks() for column in table.columns]
     if width == 1 and " \n" in block:  # a line of spaces is blank, but "" is a missing value
