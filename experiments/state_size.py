@@ -48,7 +48,7 @@ def main() -> None:
     show_million("uniform noise", rng.random(rows))
     show_million("a random walk", rng.normal(size=rows).cumsum())
     if data := os.environ.get("HTMDET_DATA"):
-        for corpus in "nab", "kpi", "servers":
+        for corpus in "nab", "cloud", "kpi", "servers":
             show_corpus(Path(data, corpus, "data"))
 
 
