@@ -5,6 +5,8 @@ import reprlib
 from collections import deque
 from collections.abc import Callable, Iterator, KeysView
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta, timezone
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -16,12 +18,12 @@ from htmdet.check.timestamps import NO_TIME, Times, check_timestamp
 from htmdet.config import Config
 from htmdet.detector import Detector
 from htmdet.errors import ConfigError, InputError, StateError
-from htmdet.result import Result, Scores, to_frame
+from htmdet.result import REASONS, Result, Scores, to_frame
 from htmdet.state import Saveable, Snapshot
 
 MAX_KEYS = 20_000
-# With fewer rows a key, threads would lose more in passing the interpreter's lock than they gain.
-THREADED_ROWS = 8
+# For a key with fewer rows, `update` costs less than setting up a run and passing the GIL between threads.
+RUN_ROWS = 6
 
 
 class Fleet(Saveable):
@@ -102,10 +104,13 @@ class Fleet(Saveable):
             for column, part in zip(scores, found, strict=True):
                 column[rows] = part
 
-        longest_first = np.argsort(-counts)
-        long = np.count_nonzero(counts >= THREADED_ROWS)
-        _share_out(run_key, longest_first[:long].tolist(), self.threads)
-        _share_out(run_key, longest_first[long:].tolist(), 1)
+        longest_first = np.argsort(-counts)[: np.count_nonzero(counts >= RUN_ROWS)]
+        _share_out(run_key, longest_first.tolist(), self.threads)
+        if len(rest := np.flatnonzero((counts < RUN_ROWS)[places])):
+            rest_keys = [keys[place] for place in places[rest].tolist()]
+            found = self._update_each(rest_keys, values[rest], times.take(rest))
+            for column, part in zip(scores, found, strict=True):
+                column[rest] = part
         return scores
 
     def seen(self, key: Key) -> tuple[int | None, int]:
@@ -169,6 +174,14 @@ class Fleet(Saveable):
         fleet._detectors = dict(zip(keys, detectors, strict=True))
         return fleet
 
+    def _update_each(self, keys: list[Key], values: np.ndarray, times: Times) -> Scores:
+        stamps = map(cache(_as_timestamp), times.instant.tolist(), times.wall.tolist())
+        results = map(Detector.update, map(self._detectors.__getitem__, keys), values.tolist(), stamps)
+        # Unpacked at once: thousands of live tuples would set the garbage collector walking the whole fleet.
+        fields = [field for result in results for field in result]
+        found = Scores(*(np.array(fields[at :: len(Scores._fields)]) for at in range(len(Scores._fields))))
+        return found._replace(reason=np.array(list(map(REASONS.index, found.reason.tolist()))))
+
     def _check_room(self, new_keys: list[Key]) -> None:
         if new_keys and len(self) + len(new_keys) > self.max_keys:
             raise InputError(
@@ -199,6 +212,11 @@ def _share_out(job: Callable[[int], None], items: list[int], threads: int | None
                 worker.result()
         finally:
             waiting.clear()  # so that Ctrl-C waits only for the keys in hand
+
+
+def _as_timestamp(instant: int, wall: int) -> pd.Timestamp:
+    """The inverse of `check_timestamp`. pandas reads NO_TIME as NaT."""
+    return pd.Timestamp(instant, tz=timezone(timedelta(microseconds=(wall - instant) // 1000)))
 
 
 def _positive(name: str, number: Any) -> int:

@@ -63,6 +63,20 @@ def test_any_mixture_of_run_update_and_resuming_is_one_stream(steps):
     assert fleet.to_bytes() == whole.to_bytes()
 
 
+@pytest.mark.parametrize("zone", [None, "UTC", "Asia/Kathmandu", "America/St_Johns"])
+def test_a_row_or_two_a_call_equals_one_long_run(zone):
+    keys, values, times = mixed_rows(1500, ["a"], seed=1)
+    times = (times.tz_convert(zone) + pd.Timedelta(7, "ns")).where(np.arange(1500) % 100 > 0)
+    fleet, whole = Fleet(), Detector()
+    frames = [
+        fleet.run(keys[at : at + 2], values[at : at + 2], times[at : at + 2]) for at in range(0, 1500, 2)
+    ]
+    expected = whole.run(values, times)
+    assert expected["alarm"].any()
+    pd.testing.assert_frame_equal(pd.concat(frames, ignore_index=True), expected, check_exact=True)
+    assert fleet["a"].to_bytes() == whole.to_bytes()
+
+
 def test_more_keys_than_fit_a_byte():
     keys = np.tile(np.arange(300), 2)
     fleet = Fleet()
