@@ -46,6 +46,7 @@ def measure(channels: int) -> dict[str, float]:
 
 def main() -> None:
     MultiDetector([0, 1]).run(STREAMS["one wave"](2))  # compile
+    MultiDetector([0]).update({0: 1.0})
     print(f"Alarms in {ROWS:,} rows; time for each row of each channel; state for each channel")
     print(pd.DataFrame({channels: measure(channels) for channels in (1, 4, 16, 64)}).round(1))
 

@@ -16,8 +16,8 @@ from htmdet.engine.alarm import ALARM, judge_all, make_alarms
 from htmdet.errors import InputError
 from htmdet.multi import storage
 from htmdet.multi.blame import blame, make_habits
-from htmdet.multi.combine import combine
-from htmdet.multi.context import ContextCoder
+from htmdet.multi.combine import combine, make_bars
+from htmdet.multi.context import Context, ContextCoder
 from htmdet.multi.fit import BEST, SECOND, TO_CONTEXT
 from htmdet.multi.relations import Relations
 from htmdet.multi.switches import excuse, make_switches
@@ -37,7 +37,7 @@ from htmdet.state import Saveable, Snapshot
 MULTI_REASONS = (*REASONS, "out of step with related channels")
 CHUNK_ROWS = 4096
 # A channel's detector only reports: it gives a reason for every row, and leaves alarms to the whole.
-REPORTING: dict[str, Any] = {"alarm": {"threshold": 1e-9, "refractory": 0, "per_day": None}}
+REPORTING: dict[str, Any] = {"alarm": {"threshold": 1e-9, "refractory": 0, "hold": 0, "per_day": None}}
 
 
 class MultiResult(NamedTuple):
@@ -86,6 +86,7 @@ class MultiDetector(Saveable):
         self._coder = ContextCoder(context)
         self._relations = Relations(scored, context)
         self._switches = make_switches(context, 2 * scored)
+        self._bars = make_bars(scored)
         self._habits = make_habits(scored)
         self._alarms = make_alarms(config.alarm.model_copy(update={"warmup": 0}))
 
@@ -120,9 +121,18 @@ class MultiDetector(Saveable):
         ]
         times = Times(*np.array(check_timestamp(timestamp))[:, None])
         self._check_budget(values, times)
-        score, alarm, reason, warmup, missing, blamed = (
-            part.item() for part in self._step(values, context, times)
-        )
+        if context:
+            found = self._step(values, context, times)
+        else:  # the same, but for one row `Detector.update` is several times quicker
+            results = [
+                each.update(value, timestamp)
+                for each, value in zip(self._detectors, values[0].tolist(), strict=True)
+            ]
+            fields = zip(
+                *((*each[:2], REASONS.index(each.reason), *each[3:]) for each in results), strict=True
+            )
+            found = self._judge(values, None, times, Scores(*(np.array([field]) for field in fields)))
+        score, alarm, reason, warmup, missing, blamed = (part.item() for part in found)
         channel = self._score_channels[blamed] if blamed >= 0 else None
         return MultiResult(score, alarm, MULTI_REASONS[reason], warmup, missing, channel)
 
@@ -184,6 +194,7 @@ class MultiDetector(Saveable):
             fitted=self._relations.fitted,
             recent=self._relations.recent,
             switches=self._switches,
+            bars=self._bars,
             habits=self._habits,
             alarms=self._alarms,
         )
@@ -200,7 +211,13 @@ class MultiDetector(Saveable):
             for detector, column in zip(self._detectors, values.T, strict=True)
         ]
         channels = Scores(*(np.array(field).T for field in zip(*reports, strict=True)))
-        surprise = np.zeros((len(values), 2, len(reports)))
+        return self._judge(values, context, times, channels)
+
+    def _judge(
+        self, values: np.ndarray, context: Context | None, times: Times, channels: Scores
+    ) -> tuple[Any, ...]:
+        """`channels` is what each channel's own detector said: [row, channel]."""
+        surprise = np.zeros((len(values), 2, values.shape[1]))
         own, strain = surprise[:, 0], surprise[:, 1]
         own[:] = channels.evidence / self._enough
 
@@ -216,8 +233,7 @@ class MultiDetector(Saveable):
         judged = ready.any(axis=1)
         counts = np.ascontiguousarray(np.where(judged[:, None], ready, ~channels.missing))
         own, strain = own.copy(), strain * counts
-        together, blamed = np.empty(len(values)), np.empty(len(values), np.int64)
-        combine(own, counts, together)
+        together, blamed = combine(self._bars, own, counts), np.empty(len(values), np.int64)
         blame(self._habits, values, own, strain, strains[SECOND].copy(), counts, blamed)
 
         most_strain = strain.max(axis=1)

@@ -9,12 +9,15 @@ from htmdet.multi.window import BEND, KNOTS, LAG_EDGES, LEAST_ROWS, Window, trai
 
 # A channel's relations: to the best partners, to others as a second opinion, and to the context alone.
 KINDS = BEST, SECOND, TO_CONTEXT = (0, 1, 2)
+TURNS = (2, 4, 1)  # by kind: a settled relation is refitted on one turn in so many
+SETTLED_TURN = 8
 TERMS = 6
 SHORTLIST = 4
 POOL = 256  # columns searched for partners in one fit, so that time stays linear in channels
 LEAST_SHARED = 0.02  # of its variance; less is chance, or too little to be of use even with a lag
 LEAST_GAIN = 0.1  # share of the unexplained variance that a further term must take away
-MOST_UNEXPLAINED = 0.5
+MOST_UNEXPLAINED = 0.5  # of the channel's variance
+MOST_MOVES = 0.9  # likewise, of its moves from one block to the next
 LEAST_GAP = 0.05  # of the channel's standard deviation, however exact the relation
 BLOCK = 16  # rows averaged to see a small gap that lasts
 
@@ -23,9 +26,10 @@ class Relation(NamedTuple):
     """expected = offset + sum of weight * term. `Relations` stacks these by kind and then by channel."""
 
     partner: np.ndarray  # [TERMS] columns; -1 where unused
-    shape: np.ndarray  # [TERMS] an index into LAG_EDGES, or BEND
+    shape: np.ndarray  # [TERMS] an index into LAG_EDGES, SQUARE or BEND
     weight: np.ndarray  # [TERMS]
     centre: np.ndarray  # [TERMS] the partner's mean, or the knot
+    scale: np.ndarray  # [TERMS] its standard deviation
     level: np.ndarray  # [TERMS, CATEGORIES] for a mode, the channel's mean in each category
     offset: np.ndarray
     span: np.ndarray  # [2] the least and greatest value expected in the window
@@ -38,6 +42,7 @@ def no_relations(*stack: int) -> Relation:
         shape=np.zeros((*stack, TERMS), np.int64),
         weight=np.zeros((*stack, TERMS)),
         centre=np.zeros((*stack, TERMS)),
+        scale=np.ones((*stack, TERMS)),
         level=np.zeros((*stack, TERMS, CATEGORIES)),
         offset=np.zeros(stack),
         span=np.zeros((*stack, 2)),
@@ -52,17 +57,22 @@ def fit_relations(window: Window, relations: Relation, turn: int) -> None:
     for channel, shares in enumerate(window.shared_variance(channels, pool)):
         order = np.argsort(-shares, kind="stable")
         ranked = pool[order][shares[order] > LEAST_SHARED].tolist()
-        barred = {-1, channel}
+        barred = {channel}
         for kind in KINDS:
             slot = kind * channels + channel
             if kind == TO_CONTEXT:
-                barred = set(range(-1, channels))
+                barred = set(range(channels))
+            present = set(relations.partner[slot].tolist()) - {-1}
+            settled = turn > SETTLED_TURN and present and max(present) < window.first_mode
+            if settled and (turn + channel) % TURNS[kind] and barred.isdisjoint(present):
+                barred |= present
+                continue
             shortlist = [column for column in ranked if column not in barred][:SHORTLIST]
-            partners = sorted({*shortlist, *relations.partner[slot].tolist()} - barred)
+            partners = sorted({*shortlist, *present} - barred)
             found = fit_relation(
                 window, channel, [each for each in partners if window.varies[each]], channels
             )
-            if found or relations.partner[slot, 0] >= 0:
+            if found or present:
                 for stacked, part in zip(relations, found or no_relations(), strict=True):
                     stacked[slot] = part
             barred.update(found.partner.tolist() if found else ranked + partners)
@@ -74,7 +84,7 @@ def fit_relation(window: Window, channel: int, partners: list[int], channels: in
     target, rows = window.standard[channel], window.usable[channel].copy()
     rows[: LAG_EDGES[-1]] = False
     terms = np.vstack([window.terms(channel, partner) for partner in partners])
-    chosen = choose_terms(terms[:, rows], target[rows])
+    chosen = choose_terms(terms.compress(rows, axis=1), target[rows])
     places, shapes = np.divmod(chosen, BEND + len(KNOTS))
     used = np.array(partners)[places]
     rows &= window.usable[used].all(axis=0)
@@ -85,7 +95,7 @@ def fit_relation(window: Window, channel: int, partners: list[int], channels: in
     expected = weights @ design
     gaps = held_out(design, target[rows] - expected)
     # Any two wandering series seem related by their levels. Related ones also share their moves.
-    if not all(spread(gaps) < MOST_UNEXPLAINED * spread(target[rows]) for spread in (variance, moves)):
+    if gaps.var() > MOST_UNEXPLAINED * target[rows].var() or moves(gaps) > MOST_MOVES * moves(target[rows]):
         return None
 
     centre, scale = window.centre[channel], window.scale[channel]
@@ -94,7 +104,7 @@ def fit_relation(window: Window, channel: int, partners: list[int], channels: in
         relation.partner[term], relation.shape[term] = partner, min(shape, BEND)
         relation.weight[term] = weight
         if partner < window.first_mode:
-            relation.weight[term] /= window.scale[partner]
+            relation.scale[term] = window.scale[partner]
             relation.centre[term] = (
                 window.centre[partner] + window.scale[partner] * KNOTS[max(shape - BEND, 0)]
             )
@@ -109,7 +119,9 @@ def fit_relation(window: Window, channel: int, partners: list[int], channels: in
 
 def choose_terms(terms: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Forward selection: take the term that explains most, remove its share from the rest, and repeat."""
-    covariance = np.cov(terms, target)
+    centred = np.vstack([terms, target])
+    centred -= centred.mean(axis=1, keepdims=True)
+    covariance = centred @ centred.T / len(target)
     chosen: list[int] = []
     while len(chosen) < TERMS and covariance[-1, -1] > 1e-6:
         gains = covariance[:-1, -1] ** 2 / (covariance.diagonal()[:-1] + 1e-7)
@@ -135,10 +147,6 @@ def held_out(design: np.ndarray, gaps: np.ndarray) -> np.ndarray:
 
 def block_means(series: np.ndarray) -> np.ndarray:
     return series[len(series) % BLOCK :].reshape(-1, BLOCK).mean(axis=1)
-
-
-def variance(series: np.ndarray) -> float:
-    return float(series.var())
 
 
 def moves(series: np.ndarray) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from htmdet.engine.jit import inline, kernel
 from htmdet.multi.fit import BLOCK, KINDS, TERMS, Relation, fit_relations, no_relations
-from htmdet.multi.window import BEND, LAG_EDGES, Window
+from htmdet.multi.window import BEND, LAG_EDGES, SQUARE, Window
 
 WINDOW = 2048
 REFIT = 256  # rows between fits
@@ -70,8 +70,7 @@ class Relations:
         slots = np.arange(max(rows - WINDOW, 0), rows) % WINDOW
         values, usable = self.recent.values.take(slots, axis=1), self.recent.usable.take(slots, axis=1)
         if len(values) > 1:
-            with np.errstate(over="ignore"):  # partners whose scales lie 300 powers of ten apart
-                fit_relations(Window(values, usable, self.first_mode), self.fitted, rows // REFIT)
+            fit_relations(Window(values, usable, self.first_mode), self.fitted, rows // REFIT)
         self._heed_record()
         self.recent.misses[:, :, rows // REFIT % RECORD] = np.nan
 
@@ -127,15 +126,16 @@ def expect(recent: Recent, fitted: Relation, first_mode: int, relation: int, now
             break
         if not recent.usable[partner, now]:
             return np.nan
-        near, far = (0, 1) if shape == BEND else (LAG_EDGES[shape], LAG_EDGES[shape + 1])
+        near, far = (0, 1) if shape >= SQUARE else (LAG_EDGES[shape], LAG_EDGES[shape + 1])
         total = 0.0
         for back in range(near, far):
             value = recent.values[partner, (now - back) % WINDOW]
             if partner < first_mode:
-                total += value - fitted.centre[relation, term]
+                total += (value - fitted.centre[relation, term]) / fitted.scale[relation, term]
             else:
                 total += fitted.level[relation, term, int(value)]
-        expected += fitted.weight[relation, term] * (abs(total) if shape == BEND else total / (far - near))
+        total = abs(total) if shape == BEND else total**2 if shape == SQUARE else total / (far - near)
+        expected += fitted.weight[relation, term] * total
     return expected
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from htmdet.multi.context import CATEGORIES
 
-# A term is a partner's mean over one of these stretches of rows back, or its distance from a knot.
+# A term is a partner's mean over one of these spans of rows back, its square, or its distance from a knot.
 LAG_EDGES = (0, 1, 2, 4, 8, 16, 32)
-BEND = len(LAG_EDGES) - 1
+SQUARE, BEND = len(LAG_EDGES) - 1, len(LAG_EDGES)
 KNOTS = np.array([0.0, -1.0, 1.0])  # standard deviations from the partner's mean
 LEAST_ROWS = 128
+KEPT_COLUMNS = 256  # whose terms are worked out once for all the channels
 
 
 class Window:
@@ -18,6 +19,7 @@ class Window:
 
     def __init__(self, values: np.ndarray, usable: np.ndarray, first_mode: int) -> None:
         self.first_mode = first_mode
+        self._terms: dict[int, np.ndarray] = {}
         self.usable = usable.copy()
         self.usable[:first_mode] &= ~glitches(values[:first_mode])
         self.codes = values[first_mode:].astype(np.int64)
@@ -35,7 +37,10 @@ class Window:
     def shared_variance(self, channels: int, pool: np.ndarray) -> np.ndarray:
         """[channel, column of the pool]: the share of the one's variance that the other accounts for."""
         targets, rows = self.standard[:channels], self.standard.shape[1]
-        shares = [(targets @ self.standard[pool[pool < self.first_mode]].T / rows) ** 2]
+        numbers = self.standard[pool[pool < self.first_mode]]
+        bent = np.abs(numbers)  # for a relation that rises on both sides
+        bent_share = (targets @ bent.T / rows) ** 2 / np.maximum(bent.var(axis=1), 1e-9)
+        shares = [np.maximum((targets @ numbers.T / rows) ** 2, bent_share)]
         for codes in self.codes[pool[pool >= self.first_mode] - self.first_mode]:
             members = codes[:, None] == np.flatnonzero(np.bincount(codes))
             shares.append(((targets @ members) ** 2 / members.sum(axis=0) / rows).sum(axis=1, keepdims=True))
@@ -48,14 +53,19 @@ class Window:
         return np.bincount(codes, self.standard[channel][rows], CATEGORIES) / np.where(counts, counts, np.nan)
 
     def terms(self, channel: int, partner: int) -> np.ndarray:
-        """[shape, row]. A mode needs no bend, as each of its categories has a level of its own."""
+        """[shape, row]. A mode needs no curve, as each of its categories has a level of its own."""
+        if partner in self._terms:
+            return self._terms[partner]
         if partner < self.first_mode:
             series = self.standard[partner]
-            bends = np.abs(series - KNOTS[:, None])
+            curves = np.vstack([series**2, np.abs(series - KNOTS[:, None])])
         else:
             series = np.nan_to_num(self.levels(channel, partner))[self.codes[partner - self.first_mode]]
-            bends = np.zeros((len(KNOTS), len(series)))
-        return np.vstack([*(trailing_mean(series, *lags) for lags in pairwise(LAG_EDGES)), bends])
+            curves = np.zeros((1 + len(KNOTS), len(series)))
+        terms = np.vstack([*(trailing_mean(series, *lags) for lags in pairwise(LAG_EDGES)), curves])
+        if partner < self.first_mode and len(self._terms) < KEPT_COLUMNS:
+            self._terms[partner] = terms
+        return terms
 
 
 def glitches(values: np.ndarray) -> np.ndarray:

@@ -43,8 +43,9 @@ def same(found, expected):
     pd.testing.assert_frame_equal(found, expected, check_exact=True, check_freq=False)
 
 
-def test_update_equals_run(table, whole):
-    detector = MultiDetector(SCORED, CONTEXT)
+@pytest.mark.parametrize("context", [CONTEXT, []])
+def test_update_equals_run(table, context):
+    detector, whole = MultiDetector(SCORED, context), MultiDetector(SCORED, context).run(table)
     results = [
         detector.update(row, time) for time, row in zip(table.index, table.to_dict("records"), strict=True)
     ]
@@ -166,7 +167,7 @@ def test_bad_channels(arguments, message):
     ("name", "value"),
     [
         ("fitted.partner", 99),
-        ("fitted.shape", 7),
+        ("fitted.shape", 8),
         ("recent.values", 32),
         ("recent.values", np.nan),
         ("recent.rows", -1),

@@ -57,13 +57,13 @@ def test_partners_are_found_beyond_one_pool(monkeypatch):
     assert relations.fitted.partner[:12, 0].tolist() == [11, *[-1] * 10, 0]
 
 
-def test_a_surprise_is_excused_from_its_third_coming_unless_it_doubles():
+def test_a_surprise_is_excused_from_its_third_coming_unless_it_is_far_larger():
     mode = (np.arange(2000) // 200 % 2 * 1.0)[:, None]
     surprise = np.zeros((2000, 1))
     rows = [201, 603, 1002, 1150, 1401, 1601]
     surprise[rows, 0] = 5, 5, 5, 5, 20, 5
     excuse(make_switches(1, 1), mode, surprise)
-    assert surprise[rows, 0].tolist() == [5, 5, 0.5, 5, 2, 5]
+    assert surprise[rows, 0].tolist() == pytest.approx([5, 5, 1 / 3, 5, 4 / 3, 5], rel=0.05)
 
 
 def test_a_mode_holds_through_gaps_and_too_many_numbers_make_a_sensor():
@@ -78,3 +78,10 @@ def test_categories_set_eight_bits_which_any_one_change_moves(columns):
     bits = categories(np.vstack([np.zeros(columns), np.eye(columns)]))
     assert (bits.sum(axis=1) == 8).all()
     assert (bits[1:] != bits[0]).any(axis=1).all()
+
+
+def test_one_long_fault_across_many_switches_is_no_habit():
+    mode = (np.arange(1000) // 3 % 2 * 1.0)[:, None]
+    surprise = np.where(np.isin(np.arange(1000) // 100, (3, 7)), 5.0, 0)[:, None]
+    excuse(make_switches(1, 1), mode, surprise)
+    assert (surprise[300:400] == 5).all() and surprise[700] == 5
