@@ -41,6 +41,9 @@ def evaluate(
     prune: Annotated[
         float | None, option("Alarms", "SHARE", "Drop dynamic alarms that stand out less; off by default.")
     ] = None,
+    smooth: Annotated[
+        int | None, option("Alarms", "ROWS", "Smooth the scores for --dynamic; off by default.")
+    ] = None,
     merge: Annotated[int, option("Alarms", "ROWS", "Join alarms with at most ROWS between them.", min=0)] = 0,
     min_rows: Annotated[int, option("Alarms", "ROWS", "Drop shorter runs; by default none.", min=1)] = 1,
     alarm: Annotated[
@@ -65,7 +68,11 @@ def evaluate(
     from htmdet.evaluate.show import table_text
     from htmdet.evaluate.thresholds import fixed_threshold
 
-    tuning = {name: value for name, value in (("floor", floor), ("prune", prune)) if value is not None}
+    tuning: dict[str, Any] = {
+        name: value
+        for name, value in (("floor", floor), ("prune", prune), ("smooth", smooth))
+        if value is not None
+    }
     rules: dict[str, Any] = {}
     if threshold is not None:
         rules["--threshold"] = partial(fixed_threshold, level=threshold)

@@ -6,9 +6,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from htmdet.check.values import check_values
-from htmdet.evaluate.check import Flags, check_between
+from htmdet.evaluate.check import Flags, check_between, check_count
 from htmdet.evaluate.runs import cover, find_runs, merge_runs
 
 HIGHEST_SIGMA = 12.0
@@ -44,15 +45,19 @@ def budget_threshold(scores: Any, share: float, *, merge: int = 0) -> Threshold:
     return Threshold(float(levels[lowest]), numbers >= levels[lowest])
 
 
-def dynamic_threshold(scores: Any, *, floor: float = 1.0, prune: float = 0.0) -> Threshold:
+def dynamic_threshold(scores: Any, *, floor: float = 1.0, prune: float = 0.0, smooth: int = 1) -> Threshold:
     """The threshold of Hundman et al. (2018), which needs no budget.
 
     Candidates lie `floor` to 12 standard deviations above the mean. The winner takes the most off the mean
     and the standard deviation of the scores for the rows and runs that it flags. `prune` then drops the
     lowest runs, up to the first whose peak stands that share above the next peak down; 0 keeps all.
+    `smooth` is the span, in rows, of a moving mean that the scores first go through; `level` is of that mean.
     """
     numbers = check_values(scores)
     floor, prune = check_between(floor, "floor", 0, HIGHEST_SIGMA), check_between(prune, "prune", 0, 1)
+    if check_count(smooth, "smooth", least=1) > 1:
+        column = pd.Series(numbers)
+        numbers = column.ewm(span=smooth, ignore_na=True).mean().mask(column.isna()).to_numpy()
     errors = as_errors(numbers)
     alarms = best_candidate(errors, floor)
     if prune and alarms.any():

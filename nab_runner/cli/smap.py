@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from htmdet.errors import ConfigError
-from nab_runner.cli.options import Changes, Jobs, Json, Seed
+from nab_runner.cli.options import Jobs, Json, Seed
 
 # Event F1, precision and recall, as given in "Scoring and Thresholding" (telemetry-anomdet).
 PUBLISHED = {
@@ -19,14 +19,11 @@ def smap(
         Path | None,
         typer.Option(metavar="ZIP_OR_DIR", help="train/, test/ and the labels. By default downloaded once."),
     ] = None,
-    inputs: Annotated[
+    only: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME", help="Only telemetry, context or all. May be repeated; the first leads."
-        ),
+        typer.Option(metavar="NAME", help="telemetry, context, all or untuned. May be repeated."),
     ] = None,
     seed: Seed = 0,
-    changes: Changes = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
@@ -35,17 +32,16 @@ def smap(
 
     from htmdet.evaluate.show import table_text
     from nab_runner.cli.show import print_json
-    from nab_runner.settings import from_options
-    from nab_runner.smap.benchmark import INPUTS, MERGE_ROWS, SEAM_ROWS, score_channels, tabulate
+    from nab_runner.smap.benchmark import MERGE_ROWS, SEAM_ROWS, SETUPS, score_channels, tabulate
     from nab_runner.smap.data import load_channels
 
-    if unknown := set(inputs or ()) - set(INPUTS):
-        raise ConfigError(f"--inputs takes {', '.join(INPUTS)}, not {unknown.pop()!r}")
-    config, everything, results = from_options("default", seed, changes), load_channels(data), {}
+    if unknown := set(only or ()) - set(SETUPS):
+        raise ConfigError(f"--only takes {', '.join(SETUPS)}, not {unknown.pop()!r}")
+    everything, results = load_channels(data), {}
     for spacecraft in sorted({channel.spacecraft for channel in everything}, reverse=True):
         channels = [channel for channel in everything if channel.spacecraft == spacecraft]
         table = tabulate(
-            channels, {name: score_channels(channels, name, config, jobs) for name in inputs or INPUTS}
+            channels, {name: score_channels(channels, SETUPS[name], seed, jobs) for name in only or SETUPS}
         )
         published = pd.DataFrame(PUBLISHED.get(spacecraft, {}), ["event_f1", "precision", "recall"]).T
         rows, headline = table.to_dict("index"), table.index[0]

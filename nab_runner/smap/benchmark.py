@@ -1,13 +1,14 @@
 """Learn on each channel's training part, score its test part, and count events."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 import pandas as pd
 
-from htmdet import Config, MultiDetector
+from htmdet import MultiDetector, make_config
+from htmdet.config import PARTS
 from htmdet.evaluate import LabelledStream, budget_threshold, compare, dynamic_threshold
 from nab_runner.progress import track
 from nab_runner.smap.data import Channel
@@ -16,15 +17,36 @@ from nab_runner.smap.data import Channel
 # telemanom cannot score these rows either: they are its first input window.
 SEAM_ROWS = 250
 MERGE_ROWS = 100
+SMOOTH_ROWS = 30
 BUDGET = 0.01
 
-# Of a channel's columns, those scored and those given as context.
-INPUTS: dict[str, Callable[[int], tuple[range, range]]] = {
-    "telemetry": lambda columns: (range(1), range(0)),
-    "context": lambda columns: (range(1), range(1, columns)),
-    "all": lambda columns: (range(columns), range(0)),
+
+def telemetry_settings(volatility: float, sequence: float, decisive: float | None) -> dict[str, Any]:
+    """Commands make telemetry jump all day, so only a huge jump counts. A fault shows in its volatility."""
+    blend: dict[str, Any] = {part: {"weight": 0, "decisive": None} for part in PARTS}
+    for part, share in (("volatility", 1), ("sequence", sequence), ("extreme", 0.1)):
+        blend[part]["weight"] = share * volatility
+    blend["jump"]["decisive"] = blend["spike"]["decisive"] = decisive
+    return {"blend": blend | {"irregularity": 0, "evenness": 0, "sequence_evenness": 0}}
+
+
+# With SMOOTH_ROWS, the best on SMAP's tuning half in experiments/smap_tuning.py.
+TELEMETRY_SETTINGS = telemetry_settings(volatility=4, sequence=0, decisive=2)
+
+
+class Setup(NamedTuple):
+    title: str
+    scored: slice  # of a channel's columns
+    context: slice
+    settings: Mapping[str, Any]  # changes to the default preset
+
+
+SETUPS = {
+    "telemetry": Setup("telemetry alone", slice(1), slice(0), TELEMETRY_SETTINGS),
+    "context": Setup("flags as context", slice(1), slice(1, None), TELEMETRY_SETTINGS),
+    "all": Setup("all columns scored", slice(None), slice(0), TELEMETRY_SETTINGS),
+    "untuned": Setup("telemetry, default preset", slice(1), slice(0), {}),
 }
-TITLES = {"telemetry": "telemetry alone", "context": "flags as context", "all": "all columns scored"}
 
 
 class Scored(NamedTuple):
@@ -36,25 +58,26 @@ class Scored(NamedTuple):
 
 
 METHODS: dict[str, Callable[[Scored], np.ndarray]] = {
-    "dynamic": lambda part: dynamic_threshold(part.score).alarms,
+    "dynamic": lambda part: dynamic_threshold(part.score, smooth=SMOOTH_ROWS).alarms,
     f"{BUDGET:.0%} budget": lambda part: budget_threshold(part.score, BUDGET, merge=MERGE_ROWS).alarms,
     "live alarms": lambda part: part.alarm,
 }
 
 
-def score_channel(channel: Channel, inputs: str, config: Config) -> Scored:
-    detector = MultiDetector(*INPUTS[inputs](channel.train.shape[1]), config)
+def score_channel(channel: Channel, setup: Setup, seed: int = 0) -> Scored:
+    columns, config = range(channel.train.shape[1]), make_config(seed=seed).replace(setup.settings)
+    detector = MultiDetector(columns[setup.scored], columns[setup.context], config)
     detector.run(channel.train)
     found = detector.run(channel.test)
     return Scored(found["score"].mask(found["warmup"]).to_numpy(), found["alarm"].to_numpy(), channel.events)
 
 
 def score_channels(
-    channels: Sequence[Channel], inputs: str, config: Config, jobs: int | None = None
+    channels: Sequence[Channel], setup: Setup, seed: int = 0, jobs: int | None = None
 ) -> list[Scored]:
     pool = joblib.Parallel(jobs or -1, prefer="threads", return_as="generator")
-    parts = pool(joblib.delayed(score_channel)(channel, inputs, config) for channel in channels)
-    return list(track(parts, f"{channels[0].spacecraft}, {TITLES[inputs]}", len(channels)))
+    parts = pool(joblib.delayed(score_channel)(channel, setup, seed) for channel in channels)
+    return list(track(parts, f"{channels[0].spacecraft}, {setup.title}", len(channels)))
 
 
 def flag(
@@ -70,19 +93,19 @@ def flag(
 
 
 def tuning_half(channels: Sequence[Channel]) -> np.ndarray:
-    """Every other channel by name. Settings were chosen on these channels of SMAP, and no others."""
-    return pd.factorize(np.array([channel.name for channel in channels]))[0] % 2 == 0
+    """Every second channel by name."""
+    return pd.factorize(np.array([channel.name for channel in channels]))[0] % 2 == 1
 
 
 def tabulate(channels: Sequence[Channel], scored: dict[str, list[Scored]]) -> pd.DataFrame:
-    """A row for each input and method. The first is the headline, and is split into halves too."""
+    """A row for each setup and method. The first is the headline, and is split into halves too."""
     rows = {
-        f"{TITLES[inputs]}, {name}": flag(parts, method)
-        for inputs, parts in scored.items()
+        f"{SETUPS[setup].title}, {name}": flag(parts, method)
+        for setup, parts in scored.items()
         for name, method in METHODS.items()
     }
-    (title, headline), tuned = next(iter(rows.items())), tuning_half(channels)
+    headline, tuned = next(iter(rows.values())), tuning_half(channels)
     if channels[0].spacecraft == "SMAP":
-        for half, members in (("tuning half", tuned), ("held-out half", ~tuned)):
-            rows[f"{title}: {half}"] = [headline[place] for place in np.flatnonzero(members)]
+        for half, members in (("tuning half", tuned), ("other half", ~tuned)):
+            rows[f"first row, {half}"] = [headline[place] for place in np.flatnonzero(members)]
     return compare(rows, merge=MERGE_ROWS)

@@ -67,3 +67,11 @@ def test_the_dynamic_threshold_at_any_scale(scale, shift):
 def test_a_budget_is_a_share(share):
     with pytest.raises(ConfigError, match="share must be a number from 0 to 1"):
         budget_threshold([1, 2], share)
+
+
+def test_smoothing_prefers_a_lasting_rise_to_one_high_row():
+    scores = np.zeros(1000)
+    scores[200], scores[600:630], scores[615] = 1, 0.5, np.nan
+    assert flagged(dynamic_threshold(scores)) == [200]
+    smoothed = set(flagged(dynamic_threshold(scores, smooth=10)))
+    assert smoothed and smoothed <= set(range(600, 630)) - {615}

@@ -8,7 +8,6 @@ import numpy as np
 import pooch
 import pytest
 
-from htmdet import make_config
 from htmdet.errors import InputError
 from nab_runner.smap import benchmark, data
 
@@ -16,7 +15,7 @@ LABELS = """chan_id,spacecraft,anomaly_sequences
 A-10,SMAP,"[[500, 560]]"
 A-2,SMAP,"[[500, 560], [800, 810]]"
 M-1,MSL,"[[500, 560]]"
-A-2,SMAP,"[[490, 520]]"
+A-2,SMAP,"[[490, 570]]"
 """
 
 
@@ -52,14 +51,14 @@ def test_a_folder_and_an_archive_give_the_counts_on_paper(toy, command, tmp_path
 
 
 def test_the_table_has_floors_halves_and_published_figures(toy, command):
-    out = command("smap", "--data", toy, "--inputs", "telemetry")[1]
-    assert all(words in out for words in ("random", "always", "held-out half", "telemanom", "0.867", "MSL"))
+    out = command("smap", "--data", toy, "--only", "telemetry")[1]
+    assert all(words in out for words in ("random", "always", "other half", "telemanom", "0.867", "MSL"))
 
 
 def test_labels_cannot_move_alarms(toy):
     channel = data.load_channels(toy)[0]
     parts = [
-        benchmark.score_channel(each, "context", make_config())
+        benchmark.score_channel(each, benchmark.SETUPS["context"])
         for each in (channel, channel._replace(events=np.array([[0, 5]])))
     ]
     for method in benchmark.METHODS.values():
@@ -70,7 +69,7 @@ def test_labels_cannot_move_alarms(toy):
 def test_a_channel_listed_twice_stays_in_one_half(toy):
     channels = data.load_channels(toy)
     assert [channel.name for channel in channels] == ["A-2", "A-2", "A-10", "M-1"]
-    assert benchmark.tuning_half(channels).tolist() == [True, True, False, True]
+    assert benchmark.tuning_half(channels).tolist() == [False, False, True, False]
 
 
 @pytest.mark.parametrize(
