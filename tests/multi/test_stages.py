@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from encoders import categories
+from htmdet.multi.combine import combine, make_bars
 from htmdet.multi.context import ContextCoder
 from htmdet.multi.fit import BEST, TO_CONTEXT, choose_terms
 from htmdet.multi.relations import Relations
@@ -85,3 +86,18 @@ def test_one_long_fault_across_many_switches_is_no_habit():
     surprise = np.where(np.isin(np.arange(1000) // 100, (3, 7)), 5.0, 0)[:, None]
     excuse(make_switches(1, 1), mode, surprise)
     assert (surprise[300:400] == 5).all() and surprise[700] == 5
+
+
+def test_a_channel_that_often_spikes_alone_must_show_more_or_stay_wrong():
+    own = np.zeros((3000, 16))
+    own[200:2000:300, 0] = 4
+    own[2100, 0], own[2300, 1], own[2400:2410, 0] = 4, 4, 4
+    together = combine(make_bars(16), own, np.ones(own.shape, bool))
+    assert together[2100] < 1 and together[2400] < 1
+    assert together[2300] == 2 and together[2409] == pytest.approx(1.6)
+
+
+def test_one_fault_raises_no_bar():
+    own = np.zeros((4000, 16))
+    own[2040:2060, 0], own[3000, 0] = 1000, 4
+    assert combine(make_bars(16), own, np.ones(own.shape, bool))[3000] == 2
