@@ -21,13 +21,14 @@ from htmdet.evaluate.nab import PROFILES, NabScorer
 from nab_runner import Corpus, load_corpus
 from nab_runner.behaviours import BEHAVIOURS, clean_sine, gaussian_noise, steady_ramp
 
-SHARES = {"nab": 0.67, "cloud": 0.11, "kpi": 0.11, "servers": 0.11}
-BEHAVIOUR_WEIGHT = 0.08  # a behaviour missed costs about as much as a quarter of a NAB window
+SHARES = {"nab": 0.7, "cloud": 0.1, "kpi": 0.1, "servers": 0.1}
+BEHAVIOUR_WEIGHT = 0.06  # points of score for each made-up incident found
 SEEDS, FOLDS, SHARPNESS = range(5), 5, 8.0
-LEANS = ("irregularity", "evenness", "sequence_evenness")
-WEIGHED = tuple(part for part in PARTS if part != "volatility")
+RIDGE = 0.3  # points of score for moving a constant by a factor of e, which keeps the fit well posed
+LEANS = ("irregularity", "evenness")
+WEIGHED = tuple(part for part in PARTS if part not in ("spike", "volatility"))
 FITTED = (*(f"blend.{part}.weight" for part in WEIGHED), *(f"blend.{lean}" for lean in LEANS))
-START = np.array([80, 100, 7, 10, 3, 100, 1.5, 1.5, 1.0])
+START = np.array([500, 90, 6, 6, 2, 40, 2, 4.0])
 
 
 @dataclass
@@ -38,18 +39,18 @@ class Problem:
 
     def __post_init__(self) -> None:
         self.strengths = self.rows[list(WEIGHED)].abs().to_numpy()
-        self.irregularity, self.evenness = (self.rows[name].to_numpy() for name in LEANS[:2])
+        self.irregularity, self.evenness = (self.rows[name].to_numpy() for name in LEANS)
         self.worth, self.alone = self.rows["worth"].to_numpy(), self.rows["alone"].to_numpy()
         self.first = np.diff(self.rows["group"], prepend=-1) != 0
         self.offset = 2.0 * np.cumsum(self.first)
 
     def evidence(self, numbers: np.ndarray) -> np.ndarray:
-        weights, (irregularity, evenness, sequence_evenness) = (
+        weights, (irregularity, evenness) = (
             numbers[: len(WEIGHED)],
             numbers[len(WEIGHED) :],
         )
-        sequence = weights[0] * self.strengths[:, 0] * np.exp(-sequence_evenness * self.evenness)
-        lean = np.exp(-irregularity * self.irregularity - evenness * self.evenness)
+        sequence = weights[0] * self.strengths[:, 0] * np.exp(-evenness * self.evenness)
+        lean = np.exp(-irregularity * self.irregularity)
         return np.maximum((sequence + self.strengths[:, 1:] @ weights[1:]) * lean, self.alone)
 
     def gain(self, numbers: np.ndarray) -> float:
@@ -61,7 +62,7 @@ class Problem:
         kept = np.array([name.split(".")[1] != without for name in FITTED])
         reach = [(-2.0, 2.0)] * len(START)
         best = minimize(
-            lambda x: -self.gain(START * kept * np.exp(x)), 0 * START, bounds=reach, options={"maxiter": 40}
+            lambda x: RIDGE * x @ x - self.gain(START * kept * np.exp(x)), 0 * START, bounds=reach, options={"maxiter": 40}
         )
         numbers = [float(f"{number:.3g}") for number in START * kept * np.exp(best.x)]
         silenced = {f"blend.{without}.decisive": None} if without in PARTS else {}

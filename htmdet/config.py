@@ -279,6 +279,9 @@ class BlendConfig(Settings):
         default=PartConfig(), description="The HTM layer did not predict the latest values."
     )
     extreme: PartConfig = Field(default=PartConfig(), description="The value is outside the range so far.")
+    drift: PartConfig = Field(
+        default=PartConfig(), description="The level of the last 16 rows is a rare one."
+    )
     jump: PartConfig = Field(
         default=PartConfig(), description="A change from the last row that is rare of late."
     )
@@ -289,15 +292,14 @@ class BlendConfig(Settings):
     daily: PartConfig = Field(
         default=PartConfig(), description="Staying away from the same time on earlier days."
     )
-    volatility: PartConfig = Field(default=PartConfig(), description="Rougher or stiller than ever.")
+    volatility: PartConfig = Field(
+        default=PartConfig(), description="Far rougher or stiller than usual, or stuck."
+    )
     irregularity: Lean = Field(
         default=0.0, description="Logarithm of how much less the weights count with no cycle."
     )
     evenness: Lean = Field(
-        default=0.0, description="Likewise, where the largest changes are no larger than common ones."
-    )
-    sequence_evenness: Lean = Field(
-        default=0.0, description="A further share of that, for the sequence part alone."
+        default=0.0, description="Likewise the sequence's, where no outlier has stretched the range."
     )
     habit: Lean = Field(
         default=0.0, description="An alarm needs this many times the evidence that the stream usually gives."

@@ -7,7 +7,7 @@ import numpy as np
 
 from htmdet.config import PARTS, Config
 from htmdet.engine.jit import stage
-from htmdet.engine.views.bands import HIGH, Band, Bands, make_bands, teach_bands
+from htmdet.engine.views.bands import LOW, Band, Bands, make_bands, teach_bands
 from htmdet.engine.views.observe import EVENNESS, IRREGULARITY, SEQUENCE
 
 
@@ -16,7 +16,6 @@ class Blend(NamedTuple):
     decisive: tuple[float, ...]  # [part]
     irregularity: float
     evenness: float
-    sequence_evenness: float
     habit: float
     warmup: int
     usual: Bands  # of the evidence
@@ -31,7 +30,6 @@ def make_blend(config: Config) -> Blend:
         decisive=tuple(part.decisive or math.inf for part in parts),
         irregularity=blend.irregularity,
         evenness=blend.evenness,
-        sequence_evenness=blend.sequence_evenness,
         habit=blend.habit,
         warmup=config.alarm.warmup,
         usual=make_bands([Band(view=0, rows=256, rarity=0.5)]),
@@ -42,21 +40,21 @@ def make_blend(config: Config) -> Blend:
 @stage
 def score_parts(blend: Blend, signals: np.ndarray) -> tuple[float, int]:
     """Returns the score and the part that did most for it."""
-    lean = math.exp(-blend.irregularity * signals[IRREGULARITY] - blend.evenness * signals[EVENNESS])
+    lean = math.exp(-blend.irregularity * signals[IRREGULARITY])
     total = alone = most = 0.0
     leading = SEQUENCE
     for part in range(len(blend.weights)):
         term = blend.weights[part] * abs(signals[part]) * lean
         if part == SEQUENCE:
-            term *= math.exp(-blend.sequence_evenness * signals[EVENNESS])
+            term *= math.exp(-blend.evenness * signals[EVENNESS])
         own = abs(signals[part]) / blend.decisive[part]
         total, alone = total + term, max(alone, own)
         if max(term, own) > most:
             most, leading = max(term, own), part
 
     evidence = blend.evidence[0] = max(total, alone)
-    # A ramp or a counter is new on every row. What it gives in most blocks is no evidence.
-    accustomed = blend.habit * blend.usual.edges[0, HIGH]
+    # A ramp or a counter is new on every row. What it gives all through most blocks is no evidence.
+    accustomed = blend.habit * blend.usual.edges[0, LOW]
     teach_bands(blend.usual, blend.evidence)
     if accustomed > 1:
         evidence /= accustomed

@@ -10,11 +10,12 @@ from htmdet.engine.views.observe import COMMON_RANGE, CYCLE, DAILY, OFF_CYCLE, V
 _ABOVE_AND_BELOW = (  # in the order of the parts
     ("unfamiliar sequence of values", "unfamiliar sequence of values"),
     ("high level never seen before", "low level never seen before"),
+    ("drifting higher than usual", "drifting lower than usual"),
     ("sudden jump", "sudden drop"),
     ("sharp spike", "sharp dip"),
     ("too high for this point of its cycle", "too low for this point of its cycle"),
     ("staying higher than usual for this time", "staying lower than usual for this time"),
-    ("more erratic than ever before", "unusually still, as if stuck"),
+    ("far more erratic than usual", "unusually still, as if stuck"),
 )
 _OF_PARTS = [words for pair in _ABOVE_AND_BELOW for words in pair]
 REASONS = ("", *dict.fromkeys(_OF_PARTS), "expected peak is missing", "expected daily peak is missing")

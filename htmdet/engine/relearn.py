@@ -60,7 +60,7 @@ def follow(relearning: Relearning, views: Views, encoder: Encoder, layer: Layer,
         both = max(high, now["high"]) - min(low, now["low"])
         if not math.isnan(low) and (both > old * (1 + relearning.growth) or high - low < old / 2):
             now["low"], now["high"], now["due"] = low, high, 0
-            now["next_row"] = START_AGAIN
+            now["next_row"], views.now[0]["rescaled_at"] = START_AGAIN, views.now[0]["rows"]
     else:
         now["due"] = relearning.pace
         clear(layer.counts, len(COUNTS))

@@ -61,6 +61,8 @@ def adapt(
     slots, count, partial = synapses.slots, 0, 0
     for word in range(words):
         present = synapses.present[synapses.tile_of[segment >> 6, word], segment & 63]
+        if not present:
+            continue
         bits, place = extract(active[word], present), count & 63
         partial |= bits << place
         slots[count >> 6] = partial

@@ -102,7 +102,8 @@ def _close_block(bands: Bands, track: int) -> None:
         bands.blocks[side, oldest] = new
         for band in range(len(bands.track_of)):
             if bands.track_of[band] == track:
-                edge = ranked[math.ceil(bands.rarities[band] * (len(ranked) - 1))]
+                last = len(ranked) - 1
+                edge = ranked[min(math.ceil(bands.rarities[band] * last), last // 2)]  # the edges never cross
                 bands.edges[band, side] = edge if side == LOW else -edge
 
 

@@ -40,7 +40,7 @@ def make_cycle(lags: int) -> Cycle:
 
 
 @stage
-def cycle_residual(cycle: Cycle, history: History, value: float) -> float:
+def cycle_residual(cycle: Cycle, history: History, value: float) -> tuple[float, float]:
     """The value less those at this point of the latest cycles; NaN with no cycle to go by."""
     period, rows = cycle.now[0]["period"], history.now[0]["rows"]
     reach = min(rows - cycle.now[0]["steady_since"], HISTORY)
@@ -48,6 +48,28 @@ def cycle_residual(cycle: Cycle, history: History, value: float) -> float:
         lag = (echo + 1) * period
         history.residuals[echo] = value - rows_ago(history, lag) if 0 < lag <= reach else math.nan
     return agreed_residual(history.residuals)
+
+
+@inline
+def unusual_rise(cycle: Cycle, history: History, value: float, rows: int) -> float:
+    """The change over the last `rows` rows, less the same a cycle ago; NaN with no cycle."""
+    period = cycle.now[0]["period"]
+    if not 0 < period <= history.now[0]["rows"] - rows:
+        return math.nan
+    return (value - rows_ago(history, rows)) - (rows_ago(history, period) - rows_ago(history, period + rows))
+
+
+@inline
+def unlike_last_week(cycle: Cycle, history: History, value: float) -> float:
+    """How unlike this step is to the likest near the seventh echo, where a period's error has grown sevenfold."""
+    period, last, least = cycle.now[0]["period"], rows_ago(history, 1), math.inf
+    slack = period * period // 5600  # long periods are found less exactly
+    for lag in range(ECHOES * period - slack, ECHOES * period + slack + 1):
+        if 0 < lag < min(history.now[0]["rows"], HISTORY):
+            least = min(
+                least, max(abs(value - rows_ago(history, lag)), abs(last - rows_ago(history, lag + 1)))
+            )
+    return least
 
 
 @stage
@@ -96,6 +118,7 @@ def _review(cycle: Cycle, longest: int, lags: int) -> None:
     if not period or (found and _should_move(misfits, period, found)):
         period = found
     fits = period > 0 and misfits[period] < min(WORST_MISFIT, 1 - CHANCE / math.sqrt(cycle.rows[period]))
+    fits = fits and _rises_after(cycle, period, lags)
     now["period"], now["misfit"] = (period, misfits[period]) if fits else (0, 1.0)
 
 
@@ -116,7 +139,18 @@ def _shortest_good_lag(misfits: np.ndarray, longest: int) -> int:
 
 
 @inline
+def _rises_after(cycle: Cycle, period: int, lags: int) -> bool:
+    """A cycle makes a dip. An anomaly makes a step, at the lag that reaches back to it."""
+    at_period = cycle.differences[LONGEST - period] / cycle.rows[period]
+    for lag in range(period + 1, min(period + period // 2, lags) + 1):
+        if WORST_MISFIT * cycle.differences[LONGEST - lag] / cycle.rows[lag] > at_period:
+            return True
+    return False
+
+
+@inline
 def _should_move(misfits: np.ndarray, period: int, found: int) -> bool:
     if abs(found - period) <= period // 8:
         return misfits[found] < 0.97 * misfits[period]
-    return misfits[found] < (1.1 * misfits[period] + 0.002 if found < period else 0.8 * misfits[period])
+    # One anomaly spoils a short lag twice, and a lag that has not yet reached back to it only once.
+    return misfits[found] < (1.1 * misfits[period] + 0.002 if found < period else 0.45 * misfits[period])

@@ -82,11 +82,12 @@ def nearer(first: float, second: float) -> float:
 
 
 @inline
-def agreed_residual(residuals: np.ndarray) -> float:
-    """Of a value less each of its echoes (NaN where there is none), the one to go by.
+def agreed_residual(residuals: np.ndarray) -> tuple[float, float]:
+    """Of a value less each of its echoes (NaN where there is none), the one to accuse it by and the one to excuse it by.
 
     One earlier outage must not excuse the next, so two echoes have to agree; the seventh alone will do,
-    because of weekly events. With few echoes even a normal row is far from them, which is discounted.
+    because of weekly events. Nor must it accuse a normal row, so of only two echoes the nearer accuses.
+    With few echoes even a normal row is far from them, which is discounted.
     """
     nearest = second = math.inf
     echoes = 0
@@ -94,12 +95,13 @@ def agreed_residual(residuals: np.ndarray) -> float:
         echoes += not math.isnan(residual)
         second = nearest if abs(residual) < abs(nearest) else nearer(second, residual)
         nearest = nearer(nearest, residual)
-    agreed = nearest if echoes < 3 else nearer(second, residuals[ECHOES - 1])
-    return agreed * math.sqrt(echoes / ECHOES) if echoes else math.nan
+    agreed = nearer(second, residuals[ECHOES - 1])
+    discount = math.sqrt(echoes / ECHOES) if echoes else math.nan
+    return (nearest if echoes < 3 else agreed) * discount, agreed * discount
 
 
 @stage
-def daily_residual(history: History, value: float) -> float:
+def daily_residual(history: History, value: float) -> tuple[float, float]:
     """The value less those at this time of day in the past week."""
     now, clock = history.now[0], history.clock
     rows = now["rows"]

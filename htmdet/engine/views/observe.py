@@ -8,8 +8,16 @@ import numpy as np
 from htmdet.config import PARTS, Config
 from htmdet.engine.arrays import record
 from htmdet.engine.jit import inline, stage
-from htmdet.engine.views.bands import HIGH, LOW, Band, Bands, excess, make_bands, teach_bands, width
-from htmdet.engine.views.cycle import LONGEST, Cycle, cycle_residual, make_cycle, teach_cycle
+from htmdet.engine.views.bands import BLOCK, HIGH, LOW, Band, Bands, excess, make_bands, teach_bands, width
+from htmdet.engine.views.cycle import (
+    LONGEST,
+    Cycle,
+    cycle_residual,
+    make_cycle,
+    teach_cycle,
+    unusual_rise,
+    unlike_last_week,
+)
 from htmdet.engine.views.history import (
     HISTORY,
     History,
@@ -24,9 +32,11 @@ from htmdet.engine.views.history import (
 
 # What the score is made from. A part's strength is 0 for a usual row, and negative below the usual.
 SIGNALS = (*PARTS, "irregularity", "evenness")
-SEQUENCE, EXTREME, JUMP, SPIKE, CYCLE, DAILY, VOLATILITY, IRREGULARITY, EVENNESS = range(len(SIGNALS))
+SEQUENCE, EXTREME, DRIFT, JUMP, SPIKE, CYCLE, DAILY, VOLATILITY, IRREGULARITY, EVENNESS = range(len(SIGNALS))
 
-VALUE, CHANGE, UNFORESEEN, OFF_CYCLE, LEVEL, DAILY_DRIFT, ROUGHNESS, BURSTING = range(8)  # the views
+VALUE, CHANGE, UNFORESEEN, OFF_CYCLE, UNEXCUSED, LEVEL, DAILY_DRIFT, ROUGHNESS, REPEATS, BURSTING = range(
+    10
+)  # the views
 LONG, RECENT = 8192, 2048
 BANDS = (
     Band(VALUE, LONG, 0),
@@ -36,15 +46,34 @@ BANDS = (
     Band(CHANGE, LONG, 0.15),
     Band(CHANGE, RECENT, 0.04),
     Band(UNFORESEEN, LONG, 0.01),
+    Band(UNFORESEEN, LONG, 0.5),
+    Band(LEVEL, LONG, 0.01),
     Band(OFF_CYCLE, LONG, 0.01),
     Band(DAILY_DRIFT, LONG, 0.01),
-    Band(ROUGHNESS, LONG, 0),
+    Band(ROUGHNESS, LONG, 0.01),
+    Band(REPEATS, LONG, 0),
 )
-RANGE, TRIMMED_RANGE, COMMON_RANGE, ALL_CHANGES, COMMON_CHANGES, JUMPS, SPIKES, CYCLES, DAYS, ROUGHNESSES = (
-    range(len(BANDS))
-)
+(
+    RANGE,
+    TRIMMED_RANGE,
+    COMMON_RANGE,
+    ALL_CHANGES,
+    COMMON_CHANGES,
+    JUMPS,
+    SPIKES,
+    NOISE,
+    LEVELS,
+    CYCLES,
+    DAYS,
+    ROUGHNESSES,
+    RUNS,
+) = range(len(BANDS))
 
 RESOLUTION = 0.01  # of the common range
+NOISE_MARGIN = 0.2  # of the noise's band: passing an edge by less is chance
+BURSTING_MARGIN = 0.1  # likewise, the share of columns that noise makes burst
+YOUNG = 32  # rows at which a band counts half
+SETTLING = 100  # likewise, after the range has moved
 LARGEST = 1e300
 FURTHEST = 1000.0  # times the range, in one row
 
@@ -65,7 +94,7 @@ def make_views(config: Config) -> Views:
         bands=make_bands(BANDS if config.blind else ()),
         current=np.zeros(BURSTING + 1),
         means=np.zeros(BURSTING + 1),
-        now=record(rows=0, missing=0, interrupted=0, first_change=0.0),
+        now=record(rows=0, missing=0, interrupted=0, first_change=0.0, rescaled_at=0),
     )
 
 
@@ -97,9 +126,13 @@ def observe(views: Views, value: float, wall: int, signals: np.ndarray) -> None:
 
 @inline
 def observe_bursting(views: Views, share: float, signals: np.ndarray) -> None:
-    """Squared, so that a few bursting columns, which noise causes all the time, count for little."""
+    """Finish the signals, once the layer has seen the row."""
     _smooth(views, BURSTING, 0.0 if views.now[0]["interrupted"] else share, 3)
-    signals[SEQUENCE] = views.current[BURSTING] ** 2
+    signals[SEQUENCE] = max(views.current[BURSTING] - BURSTING_MARGIN, 0.0) ** 2
+    # While the range is still moving, or the stream is new to a level, much is new and little is wrong.
+    settled = views.now[0]["rows"] - views.now[0]["rescaled_at"]
+    for signal in (SEQUENCE, EXTREME, DRIFT):
+        signals[signal] *= settled / (settled + SETTLING)
 
 
 @inline
@@ -108,36 +141,66 @@ def _look(views: Views, value: float, wall: int) -> None:
     change = value - rows_ago(history, 1) if now["rows"] > 1 else 0.0
     if now["first_change"] == 0:
         now["first_change"] = abs(change)
-    off_cycle = cycle_residual(views.cycle, history, value)
-    off_day = nearer(daily_residual(history, value), off_cycle) if knows_days(history, wall) else off_cycle
+    off_cycle, unexcused = cycle_residual(views.cycle, history, value)
+    off_day = off_cycle
+    if knows_days(history, wall):
+        off_day, unexcused_by_day = daily_residual(history, value)
+        off_day = nearer(off_day, off_cycle)
+        unexcused = nearer(unexcused_by_day, unexcused)
 
-    current[VALUE], current[OFF_CYCLE] = value, off_cycle
+    current[VALUE], current[OFF_CYCLE], current[UNEXCUSED] = value, off_cycle, unexcused
     current[CHANGE] = math.nan if now["interrupted"] else change
-    current[UNFORESEEN] = nearer(nearer(current[CHANGE], off_cycle), value - views.means[LEVEL])
+    current[UNFORESEEN] = nearer(nearer(current[CHANGE], unexcused), value - views.means[LEVEL])
     _smooth(views, LEVEL, value, 16)
     _smooth(views, DAILY_DRIFT, off_day, 16)
-    _smooth(views, ROUGHNESS, abs(current[CHANGE]), 12)
+    # One large step is a jump, and does not make a stream rough.
+    _smooth(views, ROUGHNESS, abs(nearer(current[CHANGE], width(views.bands, JUMPS) or math.inf)), 12)
+    current[REPEATS] = views.means[REPEATS] = 0 if change else views.means[REPEATS] + 1
 
 
 @inline
 def _measure(views: Views, finest: float, signals: np.ndarray) -> None:
-    bands, current = views.bands, views.current
-    for signal, band in ((EXTREME, RANGE), (SPIKE, SPIKES), (CYCLE, CYCLES)):
-        signals[signal] = _strength(excess(bands, band, current), width(bands, band) + finest)
-    # A jump that comes at this point of every cycle is no news.
-    jump = excess(bands, JUMPS, current)
-    signals[JUMP] = _strength(
-        math.copysign(nearer(jump, current[OFF_CYCLE]), jump), width(bands, JUMPS) + finest
+    bands, cycle, history, current = views.bands, views.cycle, views.history, views.current
+    margin = NOISE_MARGIN * (width(bands, NOISE) + finest)
+    # What the stream also did a cycle or a week ago is no news, however rare.
+    rise = unusual_rise(cycle, history, current[VALUE], 2 * BLOCK)
+    sudden = excess(bands, JUMPS, current) or excess(bands, SPIKES, current)
+    step = nearer(unlike_last_week(cycle, history, current[VALUE]), current[UNEXCUSED]) if sudden else 0.0
+    for signal, band, news, chance in (
+        (EXTREME, RANGE, rise, margin),
+        (DRIFT, LEVELS, rise, 0.0),
+        (JUMP, JUMPS, step, margin),
+        (SPIKE, SPIKES, step, 0.0),
+        (CYCLE, CYCLES, math.inf, margin),
+    ):
+        distance = excess(bands, band, current)
+        beyond_chance = abs(nearer(distance, news)) - chance
+        signals[signal] = _strength(
+            math.copysign(beyond_chance, distance) if beyond_chance > 0 else 0.0, width(bands, band) + finest
+        ) * _maturity(views, band)
+    signals[DAILY] = _strength(excess(bands, DAYS, current), width(bands, RANGE) + finest) * _maturity(
+        views, DAYS
     )
-    signals[DAILY] = _strength(excess(bands, DAYS, current), width(bands, RANGE) + finest)
     # There is little room between calm and frozen, so that side is measured against the room.
     roughness = excess(bands, ROUGHNESSES, current)
     room = width(bands, ROUGHNESSES) if roughness > 0 else bands.edges[ROUGHNESSES, LOW]
-    signals[VOLATILITY] = _strength(roughness, room + finest)
+    signals[VOLATILITY] = _strength(roughness, room + finest) * _maturity(views, ROUGHNESSES)
+    if (
+        excess(bands, RUNS, current) > 0 and bands.edges[RUNS, HIGH] < BLOCK / 2
+    ):  # a stream that hardly ever repeats
+        stuck = _strength(excess(bands, RUNS, current), bands.edges[RUNS, HIGH] + 2 * BLOCK)
+        signals[VOLATILITY] = min(signals[VOLATILITY], -stuck * _maturity(views, RUNS))
 
     signals[IRREGULARITY] = views.cycle.now[0]["misfit"]
     evenness = (width(bands, COMMON_CHANGES) + finest) / (width(bands, ALL_CHANGES) + finest)
     signals[EVENNESS] = 1.0 if math.isnan(evenness) else evenness
+
+
+@inline
+def _maturity(views: Views, band: int) -> float:
+    """A young band is passed all the time."""
+    rows = views.bands.rows[views.bands.track_of[band]] + 1
+    return rows / (rows + YOUNG)
 
 
 @inline
