@@ -37,7 +37,7 @@ def measure(spark: SparkSession, folder: Path, keys: int) -> tuple[float, float]
     return median(seconds[1:]), stored[-1]
 
 
-def main(keys: int = 1000) -> None:
+def main(keys: int = 500) -> None:
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     settings: dict[str, str | int | float | bool | None] = {
         "spark.driver.memory": "4g",
