@@ -1,0 +1,9 @@
+from .config import Config as Config
+from .demo import demo_metric as demo_metric
+from .detector import Detector as Detector
+from .fleet import Fleet as Fleet
+from .multi.detector import MultiDetector as MultiDetector
+from .presets import make_config as make_config
+from .replay import replay_alarms as replay_alarms
+from .replay import replay_scores as replay_scores
+from .result import Result as Result
