@@ -74,6 +74,7 @@ def main() -> None:
         "best on the tuning half": best(candidates, tuned),
         "best on the other half": best(candidates, groups["other half"]),
         "as shipped": floors["floor 1.0"],
+        "flags as context": count(flag(benchmark.score_channels(channels, SETUPS["context"]), dynamic())),
         "seam scored": count(flag(parts, dynamic(), seam=0)),
         "no smoothing": count(flag(parts, dynamic(smooth=1))),
         "no merging": count(flag(parts, dynamic()), merge=0),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from htmdet import MultiDetector, make_config
-from htmdet.config import PARTS
+from htmdet.config import BlendConfig
 from htmdet.evaluate import LabelledStream, budget_threshold, compare, dynamic_threshold
 from nab_runner.progress import track
 from nab_runner.smap.data import Channel
@@ -23,11 +23,11 @@ BUDGET = 0.01
 
 def telemetry_settings(volatility: float, sequence: float, decisive: float | None) -> dict[str, Any]:
     """Commands make telemetry jump all day, so only a huge jump counts. A fault shows in its volatility."""
-    blend: dict[str, Any] = {part: {"weight": 0, "decisive": None} for part in PARTS}
+    blend = BlendConfig(habit=3).model_dump()  # in which nothing has any weight
     for part, share in (("volatility", 1), ("sequence", sequence), ("extreme", 0.1)):
         blend[part]["weight"] = share * volatility
     blend["jump"]["decisive"] = blend["spike"]["decisive"] = decisive
-    return {"blend": blend | {"irregularity": 0, "evenness": 0, "sequence_evenness": 0}}
+    return {"blend": blend}
 
 
 # With SMOOTH_ROWS, the best on SMAP's tuning half in experiments/smap_tuning.py.
