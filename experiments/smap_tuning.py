@@ -1,6 +1,6 @@
 """How the SMAP settings are chosen, what they owe to hindsight, and the dynamic threshold's floor.
 
-Needs $HTMDET_DATA/smap-msl.zip.
+The search is on the telemetry alone. Needs $HTMDET_DATA/smap-msl.zip.
 """
 
 import itertools
@@ -68,13 +68,12 @@ def main() -> None:
 
     candidates = try_settings(channels)
     print("Best on the tuning half:", max(candidates, key=lambda name: f1(candidates[name], tuned)))
-    parts = benchmark.score_channels(channels, SETUPS["telemetry"])
+    parts = benchmark.score_channels(channels, SETUPS["context"])
     floors = {f"floor {floor}": count(flag(parts, dynamic(floor=floor))) for floor in FLOORS}
     variants = {
         "best on the tuning half": best(candidates, tuned),
         "best on the other half": best(candidates, groups["other half"]),
-        "as shipped": floors["floor 1.0"],
-        "flags as context": count(flag(benchmark.score_channels(channels, SETUPS["context"]), dynamic())),
+        "shipped, flags as context": floors["floor 1.0"],
         "seam scored": count(flag(parts, dynamic(), seam=0)),
         "no smoothing": count(flag(parts, dynamic(smooth=1))),
         "no merging": count(flag(parts, dynamic()), merge=0),

@@ -17,6 +17,7 @@ LASTING_WEIGHT = 0.8
 BLOCK_ROWS = 128
 BLOCKS = 16
 COMPANY = 3  # channels that must be surprised at once, and comparably, for none to be alone
+LARGEST_HABIT = 20  # so that a huge fault alarms every time
 EARLY_ROWS = 400  # half-life of the caution with which every channel starts
 
 
@@ -53,7 +54,7 @@ def set_heights(bars: Bars) -> None:
     # One incident, even across two blocks, is no habit: take the highest peak away from the very highest.
     away = (np.arange(BLOCKS) - bars.lone_peaks.argmax(axis=2, keepdims=True) + 1) % BLOCKS > 2
     habit = (bars.lone_peaks * away).max(axis=2)
-    lone = channels**0.45 * np.minimum(habit, np.sqrt(habit))  # the root lets a huge fault alarm every time
+    lone = channels**0.45 * np.minimum(habit, LARGEST_HABIT)
     restless = np.clip(2 * np.sort(bars.peaks)[..., -BLOCKS // 4], 1, channels**0.3)
     early = channels**0.6 * 0.5 ** (bars.rows[0] / EARLY_ROWS)
     bars.height[:] = np.maximum(np.maximum(lone, restless), early)

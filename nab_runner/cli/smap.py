@@ -21,7 +21,7 @@ def smap(
     ] = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="telemetry, context, all or untuned. May be repeated."),
+        typer.Option(metavar="NAME", help="context, telemetry, all or untuned. May be repeated."),
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,

@@ -22,7 +22,7 @@ BUDGET = 0.01
 
 
 def telemetry_settings(volatility: float, sequence: float, decisive: float | None) -> dict[str, Any]:
-    """Commands make telemetry jump all day, so only a huge jump counts. A fault shows in its volatility."""
+    """Commands make telemetry jump all day, so only a rare jump counts. A fault shows in its volatility."""
     blend = BlendConfig(habit=3).model_dump()  # in which nothing has any weight
     for part, share in (("volatility", 1), ("sequence", sequence), ("extreme", 0.1)):
         blend[part]["weight"] = share * volatility
@@ -31,7 +31,7 @@ def telemetry_settings(volatility: float, sequence: float, decisive: float | Non
 
 
 # With SMOOTH_ROWS, the best on SMAP's tuning half in experiments/smap_tuning.py.
-TELEMETRY_SETTINGS = telemetry_settings(volatility=4, sequence=0, decisive=2)
+TELEMETRY_SETTINGS = telemetry_settings(volatility=4, sequence=0, decisive=0.5)
 
 
 class Setup(NamedTuple):
@@ -42,8 +42,8 @@ class Setup(NamedTuple):
 
 
 SETUPS = {
-    "telemetry": Setup("telemetry alone", slice(1), slice(0), TELEMETRY_SETTINGS),
     "context": Setup("flags as context", slice(1), slice(1, None), TELEMETRY_SETTINGS),
+    "telemetry": Setup("telemetry alone", slice(1), slice(0), TELEMETRY_SETTINGS),
     "all": Setup("all columns scored", slice(None), slice(0), TELEMETRY_SETTINGS),
     "untuned": Setup("telemetry, default preset", slice(1), slice(0), {}),
 }
