@@ -11,10 +11,11 @@ import pandas as pd
 from plotly.offline import get_plotlyjs
 
 from htmdet import Config, Detector
+from htmdet.cli.job import refuse_overlap
 from htmdet.errors import InputError
 from htmdet.state.atomic import replacing
 from nab_runner.contenders import give_range
-from nab_runner.corpus import Corpus, Data, Stream, load_corpus
+from nab_runner.corpus import LABELS, Corpus, Data, Stream, load_corpus
 from nab_runner.pages import render_page
 
 COLUMN_ROWS = 30_000  # rows around the chosen one whose columns the page holds
@@ -22,7 +23,10 @@ BURSTING = 1 << 15  # above any column's number
 
 
 def write_file_view(file: str, data: Data, config: Config, row: int | None, out: Path | None) -> Path:
-    stream = _find_stream(load_corpus(data), file)
+    corpus = load_corpus(data)
+    stream = _find_stream(corpus, file)
+    for source in corpus.folder / LABELS, *(corpus.folder / "data" / each.name for each in corpus.streams):
+        refuse_overlap({str(source): source, "--out": out})
     rows = len(stream.values)
     if row is None:
         row = sum(stream.windows[0]) // 2 if stream.windows else rows // 2

@@ -8,7 +8,7 @@ from htmdet.cli.evaluate import evaluate
 from htmdet.cli.guard import run_guarded
 from htmdet.cli.prometheus import prometheus
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(detect)
 app.command()(evaluate)
@@ -21,4 +21,4 @@ def describe() -> None:
 
 
 def main() -> None:
-    run_guarded(lambda: app(prog_name="htmdet"), "htmdet")
+    run_guarded(app, "htmdet")

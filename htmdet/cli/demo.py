@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from htmdet.cli.detect import ReportPath, option
-from htmdet.cli.job import Job
+from htmdet.cli.job import STANDARD, Job, refuse_overlap
+from htmdet.cli.options import ReportPath, option
 from htmdet.cli.stop import deferring_signals
+from htmdet.errors import ConfigError
 
 GRACE_ROWS = 12  # the return to normal is a surprise too
 
@@ -31,11 +32,16 @@ def demo(
     from htmdet.demo import demo_metric
     from htmdet.write.sketch import sketch
 
+    if save == STANDARD:
+        raise ConfigError("--save takes the name of a file, not -")
+    refuse_overlap({"--save": save, "--report": report})
     metric, console = demo_metric(seed), Console(highlight=False)
     console.print("Four weeks of requests a second, a row every 5 minutes, scored one by one.\n")
     with tempfile.TemporaryDirectory() as folder, deferring_signals() as check_signals:
-        job = Job(save or Path(folder, "requests.csv"), out=Path(folder, "scores.csv"), report=report)
+        job = Job(Path(folder, "requests.csv"), out=Path(folder, "scores.csv"), report=report)
         metric[["value"]].to_csv(job.input)
+        if save:
+            metric[["value"]].to_csv(save)
         found = Watch(job, check_signals, remarks=False).run()
 
     in_incident = np.zeros(len(metric), bool)

@@ -1,24 +1,27 @@
 """`htmdet detect`: its options."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from htmdet.cli.job import Job
+from htmdet.cli.options import (
+    AMBIGUOUS,
+    DayFirst,
+    DecimalMark,
+    Encoding,
+    Names,
+    ReportPath,
+    Separator,
+    make_hints,
+    option,
+)
 from htmdet.cli.stop import deferring_signals
-from htmdet.read.hints import Hints
 
-
-def option(panel: str, metavar: str | None, help: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False, **more)
-
-
-Names = list[str] | None
 Out = Annotated[
     Path | None, option("Output", "FILE", "Write a score for each row, as CSV; - for standard output.")
 ]
-ReportPath = Annotated[Path | None, option("Output", "FILE", "Write an HTML page that works offline.")]
 
 
 def detect(
@@ -59,36 +62,25 @@ def detect(
         option("Detector", "LOW HIGH", "For every preset but the default.", "--range"),
     ] = None,
     seed: Annotated[int | None, option("Detector", "N", "0 by default.")] = None,
-    day_first: Annotated[
-        bool | None,
-        option("When the file is ambiguous", None, "How to read 01/02/2024.", "--day-first/--month-first"),
-    ] = None,
+    day_first: DayFirst = None,
     time_format: Annotated[
         str | None,
-        option("When the file is ambiguous", "FORMAT", "As for strptime, or s, ms, us, ns or serial."),
+        option(AMBIGUOUS, "FORMAT", "As for strptime, or s, ms, us, ns or serial."),
     ] = None,
-    decimal: Annotated[
-        str | None, option("When the file is ambiguous", "MARK", "The decimal mark: . or ,")
-    ] = None,
-    separator: Annotated[
-        str | None,
-        option("When the file is ambiguous", "CHAR", "What parts the columns: a character, or tab."),
-    ] = None,
-    encoding: Annotated[
-        str | None,
-        option("When the file is ambiguous", "NAME", "UTF-8 by default, or what a byte-order mark says."),
-    ] = None,
+    decimal: DecimalMark = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
 ) -> None:
     """Score a file or a live pipe, and list its incidents."""
-    hints = Hints(
+    hints = make_hints(
+        day_first,
+        separator,
         time=time or (),
         values=value or (),
         context=context or (),
         keys=key or (),
-        date_order={True: "dmy", False: "mdy", None: None}[day_first],
         time_format=time_format,
         decimal=decimal,
-        separator="\t" if separator in ("tab", r"\t") else separator,
         encoding=encoding,
     )
     settings = {

@@ -8,11 +8,16 @@ from typing import Annotated, Any
 
 import typer
 
-from htmdet.cli.detect import Names, option
+from htmdet.cli.options import (
+    DayFirst,
+    DecimalMark,
+    Encoding,
+    Names,
+    Separator,
+    make_hints,
+    option,
+)
 from htmdet.errors import ConfigError
-from htmdet.read.hints import Hints
-
-AMBIGUOUS = "When a file is ambiguous"
 
 
 def evaluate(
@@ -52,12 +57,10 @@ def evaluate(
     score: Annotated[str | None, option("Columns", "COL", "Scores, for a threshold.")] = None,
     time: Annotated[Names, option("Columns", "COL", "Timestamps; none for no time.")] = None,
     key: Annotated[str | None, option("Columns", "COL", "A column that names each row's series.")] = None,
-    day_first: Annotated[
-        bool | None, option(AMBIGUOUS, None, "How to read 01/02/2024.", "--day-first/--month-first")
-    ] = None,
-    decimal: Annotated[str | None, option(AMBIGUOUS, "MARK", "The decimal mark: . or ,")] = None,
-    separator: Annotated[str | None, option(AMBIGUOUS, "CHAR", "What parts the columns, or tab.")] = None,
-    encoding: Annotated[str | None, option(AMBIGUOUS, "NAME", "UTF-8 by default.")] = None,
+    day_first: DayFirst = None,
+    decimal: DecimalMark = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
 ) -> None:
     """Measure a file's alarms against labels, beside random alarms and an endless one."""
@@ -89,11 +92,11 @@ def evaluate(
     rule = next(iter(rules.values()), None)
     if score and not rule:
         raise ConfigError("--score needs --threshold, --budget or --dynamic")
-    hints = Hints(
+    hints = make_hints(
+        day_first,
+        separator,
         time=time or (),
-        date_order={True: "dmy", False: "mdy", None: None}[day_first],
         decimal=decimal,
-        separator="\t" if separator in ("tab", r"\t") else separator,
         encoding=encoding,
     )
 

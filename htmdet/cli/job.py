@@ -2,8 +2,8 @@
 
 import os
 import stat
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -38,14 +38,15 @@ class Job:
         }
         if (source := identity(files["the input"] or 0)) and source == identity(1):
             raise ConfigError("standard output would overwrite the input: give it another file")
-        for (name, file), (other_name, other) in combinations(files.items(), 2):
-            if (
-                file is not None
-                and other is not None
-                and (found := identity(file))
-                and found == identity(other)
-            ):
-                raise ConfigError(f"{other_name} would overwrite {name}: give it another file")
+        refuse_overlap(files)
+
+
+def refuse_overlap(files: Mapping[str, Path | int | None]) -> None:
+    """`files` are named as the user knows them, inputs first."""
+    names: dict[object, str] = {}
+    for name, file in files.items():
+        if file is not None and (found := identity(file)) and names.setdefault(found, name) != name:
+            raise ConfigError(f"{name} would overwrite {names[found]}: give it another file")
 
 
 def identity(file: Path | int) -> object:

@@ -31,8 +31,13 @@ class Spool:
 
     def _flush(self) -> None:
         for batch in pa.concat_tables(self._waiting).combine_chunks().to_batches() if self._waiting else ():
-            self._file.seek(self._size)
-            self._pieces.append((self._size, self._file.write(batch.serialize())))
+            try:
+                self._file.seek(self._size)
+                self._pieces.append((self._size, self._file.write(batch.serialize())))
+                self._file.flush()
+            except OSError as error:
+                error.filename = f"the temporary folder {tempfile.gettempdir()} (set TMPDIR to move it)"
+                raise
             self._size += self._pieces[-1][1]
         self._waiting, self._rows_written = [], self._rows
 

@@ -25,6 +25,8 @@ def file_text(path: Path, encoding: str | None) -> Iterator[str]:
             yield from webencodings.iter_decode(blocks, encoding or "utf-8")[0]
         except LookupError:
             raise InputError(f"there is no encoding called {encoding!r}") from None
+        except OSError as error:
+            raise InputError(f"it cannot be read or unpacked: {error}") from None
 
 
 def pipe_text(pipe: Path | int, encoding: str | None, on_wait: Callable[[], None]) -> Iterator[str]:

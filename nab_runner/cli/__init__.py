@@ -5,7 +5,7 @@ import typer
 from htmdet.cli.guard import run_guarded
 from nab_runner.cli import commands, smap
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for command in (commands.run, commands.score, commands.compare, commands.sweep, commands.look, smap.smap):
     app.command()(command)
 
@@ -16,4 +16,4 @@ def describe() -> None:
 
 
 def main() -> None:
-    run_guarded(lambda: app(prog_name="nab-runner"), "nab-runner")
+    run_guarded(app, "nab-runner")

@@ -111,3 +111,11 @@ def test_look_holds_the_detectors_own_columns(command, corpus, tmp_path, monkeyp
     assert trace["windows"] == [[730, 780]]
     assert "nearest is 'cpu/web_a.csv'" in command(*look, "cpu/weba")[0]
     assert "no row 1500" in command(*look, "a.csv", "--row", 1500)[0]
+
+
+def test_look_does_not_overwrite_the_corpus(command, folder):
+    file = folder / "data/disk/b.csv"
+    before = file.read_bytes()
+    ending, _ = command("look", "disk/b.csv", "--data", folder, "--out", file)
+    assert "--out would overwrite" in ending
+    assert file.read_bytes() == before
