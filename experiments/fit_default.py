@@ -21,10 +21,10 @@ from htmdet.evaluate.nab import PROFILES, NabScorer
 from nab_runner import Corpus, load_corpus
 from nab_runner.behaviours import BEHAVIOURS, clean_sine, gaussian_noise, steady_ramp
 
-SHARES = {"nab": 0.7, "cloud": 0.1, "kpi": 0.1, "servers": 0.1}
+SHARES = {"nab": 0.79, "cloud": 0.07, "kpi": 0.07, "servers": 0.07}
 BEHAVIOUR_WEIGHT = 0.06  # points of score for each made-up incident found
 SEEDS, FOLDS, SHARPNESS = range(5), 5, 8.0
-RIDGE = 0.3  # points of score for moving a constant by a factor of e, which keeps the fit well posed
+RIDGE = 0.5  # points of score for moving a constant by a factor of e, which keeps the fit well posed
 LEANS = ("irregularity", "evenness")
 WEIGHED = tuple(part for part in PARTS if part not in ("spike", "volatility"))
 FITTED = (*(f"blend.{part}.weight" for part in WEIGHED), *(f"blend.{lean}" for lean in LEANS))
@@ -62,7 +62,10 @@ class Problem:
         kept = np.array([name.split(".")[1] != without for name in FITTED])
         reach = [(-2.0, 2.0)] * len(START)
         best = minimize(
-            lambda x: RIDGE * x @ x - self.gain(START * kept * np.exp(x)), 0 * START, bounds=reach, options={"maxiter": 40}
+            lambda x: RIDGE * x @ x - self.gain(START * kept * np.exp(x)),
+            0 * START,
+            bounds=reach,
+            options={"maxiter": 40},
         )
         numbers = [float(f"{number:.3g}") for number in START * kept * np.exp(best.x)]
         silenced = {f"blend.{without}.decisive": None} if without in PARTS else {}

@@ -64,10 +64,10 @@ class RelearnConfig(Settings):
         default=0.25, description="Share by which the range may grow before the layer relearns."
     )
     rows: Annotated[int, Field(ge=1, le=10_000)] = Field(
-        default=4000, description="Latest rows that it then learns again."
+        default=8000, description="Latest rows that it then learns again."
     )
     pace: Annotated[int, Field(ge=2, le=10_000)] = Field(
-        default=128, description="Of those, how many with each new row."
+        default=256, description="Of those, how many with each new row."
     )
 
 
@@ -368,6 +368,11 @@ class Config(Settings):
             )
         _require(
             self.pooler.synapses(self.pooler_inputs) > 0, "pooler.potential leaves a column with no synapse"
+        )
+        parts = [getattr(self.blend, name) for name in PARTS]
+        _require(
+            not self.blind or any(part.weight or part.decisive for part in parts),
+            "no part has a weight in blend",
         )
         cells = self.pooler.columns * self.memory.cells_per_column
         _require(cells <= MAX_CELLS, f"{cells} cells are more than the limit of {MAX_CELLS}")

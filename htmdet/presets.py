@@ -30,7 +30,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "spike": {"decisive": 0.3},
             "cycle": {"weight": 1.75},
             "daily": {"weight": 33.0},
-            "volatility": {"decisive": 0.4},
+            "volatility": {"decisive": 0.65},
             "irregularity": 2.0,
             "evenness": 4.25,
             "habit": 8.0,

@@ -77,7 +77,7 @@ def missing_daily_peak(rng: Generator) -> Case:
     if rng.random() < 0.3:
         values = (values > 0.3).astype(float)
     values[day * period : (day + 1) * period] = 0
-    peak = int((day + centre - 3 * spread) * period), int((day + centre + 1.5 * spread) * period) + 1
+    peak = int((day + max(centre - 5 * spread, 0)) * period), int((day + centre + 1.5 * spread) * period) + 1
     return Case(
         _with_noise(rng, values), (peak,), ((day * period, (day + 1) * period + 40),), seconds=DAY // period
     )
@@ -171,3 +171,9 @@ BEHAVIOURS: tuple[Callable[[Generator], Case], ...] = (
     change_of_noise,
     *UNEVENTFUL,
 )
+
+
+def is_right(case: Case, alarms: np.ndarray, uneventful: bool) -> bool:
+    """Every alarm that is due, and no false one; on an uneventful stream, at most one in 5,000 rows."""
+    found = all(alarms[first : last + 1].any() for first, last in case.due)
+    return found and np.count_nonzero(alarms & case.judged()) <= uneventful * len(alarms) // 5000

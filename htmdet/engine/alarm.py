@@ -18,8 +18,8 @@ QUIET, MISSING, WARMING_UP, SUPPRESSED, ALARM = range(5)
 SENSITIVITY_SPAN = 4.0  # evidence needed at sensitivity 0 over that needed at 1
 RELEASE = 0.5  # share of the evidence for an alarm that keeps its incident going
 ONSET = 3  # rows in which growing evidence is still the same alarm's
-BUDGET_STEP = 0.1  # change in the logarithm of the evidence needed, per alarm over or under budget
-BUDGET_REACH = 3.0  # its most, below the threshold: a quiet stream must not bank alarms for ever
+BUDGET_STEP = 0.15  # least change in the logarithm of the evidence needed, per alarm over or under budget
+BUDGET_REACH = 7.0  # how far that logarithm may fall: a quiet stream must not bank alarms for ever
 
 
 class Alarms(NamedTuple):
@@ -40,7 +40,9 @@ def make_alarms(config: AlarmConfig) -> Alarms:
         hold=config.hold,
         escalation=config.escalation or math.inf,
         per_nanosecond=(config.per_day or 0.0) / DAY,
-        now=record(rows=0, quiet_until=0, last_alarm=0, peak=0.0, overspent=0.0, paid_until=NO_TIME),
+        now=record(
+            rows=0, quiet_until=0, last_alarm=0, peak=0.0, shift=0.0, budgeted=0.0, paid_until=NO_TIME
+        ),
     )
 
 
@@ -62,13 +64,14 @@ def judge(alarms: Alarms, score: float, instant: int) -> int:
         settled = now["rows"] - now["last_alarm"] >= ONSET
         if not (settled and score > _moved(now["peak"], alarms.escalation)):
             now["peak"] = max(now["peak"], score)
-            if score >= _moved(threshold, RELEASE):
+            if score >= _moved(max(threshold, alarms.threshold), RELEASE):
                 now["quiet_until"] = max(now["quiet_until"], now["rows"] + alarms.hold)
             return SUPPRESSED
     if score < threshold:
         return QUIET
     now["last_alarm"], now["quiet_until"], now["peak"] = now["rows"], now["rows"] + alarms.refractory, score
-    now["overspent"] += alarms.per_nanosecond > 0
+    if alarms.per_nanosecond:
+        _spend(alarms, 1.0)
     return ALARM
 
 
@@ -80,9 +83,18 @@ def _budget_threshold(alarms: Alarms, instant: int) -> float:
             earned = min(
                 (float(instant) - now["paid_until"]) * alarms.per_nanosecond, 1.0
             )  # a pause earns little
-            now["overspent"] = max(now["overspent"] - earned, -BUDGET_REACH / BUDGET_STEP)
+            _spend(alarms, -earned)
         now["paid_until"] = instant
-    return _moved(alarms.threshold, math.exp(min(BUDGET_STEP * now["overspent"], 50.0)))
+    return _moved(alarms.threshold, math.exp(now["shift"]))
+
+
+@inline
+def _spend(alarms: Alarms, count: float) -> None:
+    """Steps start large, to find the stream's level within a few alarms."""
+    now = alarms.now[0]
+    now["budgeted"] += abs(count)
+    shift = now["shift"] + count * max(BUDGET_STEP, 6 / (4 + now["budgeted"]))
+    now["shift"] = min(max(shift, -BUDGET_REACH), 50.0)
 
 
 @kernel

@@ -8,7 +8,10 @@ import numpy as np
 from htmdet.config import PARTS, Config
 from htmdet.engine.jit import stage
 from htmdet.engine.views.bands import LOW, Band, Bands, make_bands, teach_bands
-from htmdet.engine.views.observe import EVENNESS, IRREGULARITY, SEQUENCE
+from htmdet.engine.views.parts import EVENNESS, IRREGULARITY, SEQUENCE, WOBBLE
+
+# Far below any threshold. It ranks the rows on which no part speaks, so that a budget can be spent.
+WOBBLE_WEIGHT = 0.02
 
 
 class Blend(NamedTuple):
@@ -41,8 +44,7 @@ def make_blend(config: Config) -> Blend:
 def score_parts(blend: Blend, signals: np.ndarray) -> tuple[float, int]:
     """Returns the score and the part that did most for it."""
     lean = math.exp(-blend.irregularity * signals[IRREGULARITY])
-    total = alone = most = 0.0
-    leading = SEQUENCE
+    total, alone, most, leading = 0.0, WOBBLE_WEIGHT * signals[WOBBLE], 0.0, SEQUENCE
     for part in range(len(blend.weights)):
         term = blend.weights[part] * abs(signals[part]) * lean
         if part == SEQUENCE:

@@ -5,7 +5,8 @@ import numpy as np
 from htmdet.engine.encode import DAY
 from htmdet.engine.jit import stage
 from htmdet.engine.views.bands import HIGH, LOW
-from htmdet.engine.views.observe import COMMON_RANGE, CYCLE, DAILY, OFF_CYCLE, VALUE, Views
+from htmdet.engine.views.observe import COMMON_RANGE, OFF_CYCLE, VALUE, Views
+from htmdet.engine.views.parts import CYCLE, DAILY
 
 _ABOVE_AND_BELOW = (  # in the order of the parts
     ("unfamiliar sequence of values", "unfamiliar sequence of values"),

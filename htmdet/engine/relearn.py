@@ -17,7 +17,7 @@ from htmdet.engine.jit import stage
 from htmdet.engine.layer import COUNTS, Layer, forget_layer, layer_has_room, step_layer
 from htmdet.engine.views.bands import HIGH, LOW
 from htmdet.engine.views.history import HISTORY, History
-from htmdet.engine.views.observe import RANGE, Views
+from htmdet.engine.views.observe import LEVEL, RANGE, Views
 
 IN_STEP = -1  # as `due`
 START_AGAIN = -1  # as `next_row`
@@ -59,8 +59,9 @@ def follow(relearning: Relearning, views: Views, encoder: Encoder, layer: Layer,
         old = now["high"] - now["low"]
         both = max(high, now["high"]) - min(low, now["low"])
         if not math.isnan(low) and (both > old * (1 + relearning.growth) or high - low < old / 2):
-            now["low"], now["high"], now["due"] = low, high, 0
-            now["next_row"], views.now[0]["rescaled_at"] = START_AGAIN, views.now[0]["rows"]
+            if not now["low"] <= views.carried[LEVEL] <= now["high"]:  # the stream has moved, not just spiked
+                views.now[0]["moved_at"] = views.now[0]["rows"]
+            now["low"], now["high"], now["due"], now["next_row"] = low, high, 0, START_AGAIN
     else:
         now["due"] = relearning.pace
         clear(layer.counts, len(COUNTS))

@@ -26,7 +26,8 @@ from htmdet.engine.layer import (
 )
 from htmdet.engine.relearn import Relearning, catch_up, follow, make_relearning
 from htmdet.engine.score import Scorer, make_scorer, score_columns
-from htmdet.engine.views.observe import SIGNALS, Views, make_views, note_missing, observe, observe_bursting
+from htmdet.engine.views.observe import Views, learn_views, look, make_views, note_missing
+from htmdet.engine.views.parts import SIGNALS, measure_layer, measure_views
 
 
 class Engine(NamedTuple):
@@ -94,9 +95,11 @@ def step(
         return 0.0, MISSING, 0
     views, encoder, layer, signals = engine.views, engine.encoder, engine.layer, engine.signals
     if engine.blind:
-        observe(views, value, wall, signals)
+        look(views, value, wall)
+        measure_views(views, signals)
+        learn_views(views)
         follow(engine.relearning, views, encoder, layer, context)
-        observe_bursting(views, layer.counts[BURSTING] / max(layer.counts[ACTIVE], 1), signals)
+        measure_layer(views, layer.counts[BURSTING] / max(layer.counts[ACTIVE], 1), signals)
         score, part = score_parts(engine.blend, signals)
         reason = explain(views, signals, part)
     else:

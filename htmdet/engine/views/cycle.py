@@ -61,7 +61,7 @@ def unusual_rise(cycle: Cycle, history: History, value: float, rows: int) -> flo
 
 @inline
 def unlike_last_week(cycle: Cycle, history: History, value: float) -> float:
-    """How unlike this step is to the likest near the seventh echo, where a period's error has grown sevenfold."""
+    """How far this step is from the likest near the seventh echo, where a period's error is sevenfold."""
     period, last, least = cycle.now[0]["period"], rows_ago(history, 1), math.inf
     slack = period * period // 5600  # long periods are found less exactly
     for lag in range(ECHOES * period - slack, ECHOES * period + slack + 1):

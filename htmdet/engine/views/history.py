@@ -83,7 +83,7 @@ def nearer(first: float, second: float) -> float:
 
 @inline
 def agreed_residual(residuals: np.ndarray) -> tuple[float, float]:
-    """Of a value less each of its echoes (NaN where there is none), the one to accuse it by and the one to excuse it by.
+    """Of a value less each of its echoes (NaN for none): the one to accuse it by, the one to excuse it by.
 
     One earlier outage must not excuse the next, so two echoes have to agree; the seventh alone will do,
     because of weekly events. Nor must it accuse a normal row, so of only two echoes the nearer accuses.

@@ -1,0 +1,115 @@
+"""The default detector on streams with a known right answer. The fit uses other seeds."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from htmdet import Detector
+from nab_runner import behaviours
+from nab_runner.behaviours import BEHAVIOURS, UNEVENTFUL, is_right
+
+CASES = 20
+# Noise now and then passes a threshold, so of these streams of thousands of rows a few may hold an alarm.
+MAY_ERR = {behaviours.level_shift: 2, behaviours.quiet_weekends: 2, behaviours.missing_daily_peak: 1}
+
+
+def alarm_rows(values, timestamps=None, **settings):
+    return np.flatnonzero(Detector(**settings).run(values, timestamps)["alarm"]).tolist()
+
+
+def noisy_sine(rows, period, seed=0, noise=0.02):
+    return np.sin(2 * np.pi * np.arange(rows) / period) + noise * np.random.default_rng(seed).normal(
+        size=rows
+    )
+
+
+@pytest.mark.parametrize("behaviour", BEHAVIOURS, ids=lambda behaviour: behaviour.__name__)
+def test_behaviour(behaviour):
+    wrong = []
+    for number in range(CASES):
+        rng = np.random.default_rng(1000 + number)
+        case = behaviour(rng)
+        values = case.values * 10.0 ** rng.integers(-6, 7)
+        alarms = Detector().run(values, case.timestamps() if number % 2 else None)["alarm"].to_numpy()
+        assert all(alarms[first : last + 1].any() for first, last in case.due), number
+        if not is_right(case, alarms, uneventful=behaviour in UNEVENTFUL):
+            wrong.append(number)
+    assert len(wrong) <= MAY_ERR.get(behaviour, 0), wrong
+
+
+@pytest.mark.parametrize(
+    "behaviour", [behaviours.outage_twice, behaviours.stuck_sine, behaviours.missing_spike]
+)
+@pytest.mark.parametrize("seed", range(4))
+def test_units_and_offset_do_not_matter(behaviour, seed):
+    values = behaviour(np.random.default_rng(seed)).values
+    values = values + 0.01 * np.random.default_rng(seed).normal(size=len(values))
+    assert alarm_rows(values) == alarm_rows(1e-9 * values) == alarm_rows(1e9 + values) != []
+
+
+def clocks(rows):
+    rng, steady = np.random.default_rng(0), np.arange(rows) * 300.0
+    return {
+        "jitter": steady + rng.uniform(-140, 140, rows),
+        "out of order": steady + rng.uniform(-600, 600, rows),
+        "repeats": steady // 900 * 900,
+        "pauses": steady + np.cumsum(np.isin(np.arange(rows), [3500, 4200, 5100])) * 3.37 * 86_400,
+        "dropped rows": np.cumsum(rng.choice([300.0, 600.0], rows, p=[0.98, 0.02])),
+        "reset": steady - (np.arange(rows) > 4000) * 40.3 * 86_400,
+        "100 Hz": np.arange(rows) / 100,
+    }
+
+
+@pytest.mark.parametrize("clock", clocks(10))
+@pytest.mark.parametrize("period", [50, 288])
+def test_the_clock_alone_raises_no_alarm(clock, period):
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(clocks(6000)[clock], unit="s")
+    assert [row for row in alarm_rows(noisy_sine(6000, period), times) if row > 3000] == []
+
+
+@pytest.mark.parametrize("period", [50, 288])
+@pytest.mark.parametrize("gap", [1, 7, 1000])
+def test_a_cycle_that_goes_on_through_a_gap_raises_no_alarm(period, gap):
+    values, times = noisy_sine(7000, period), pd.date_range("2024-01-01", periods=7000, freq="5min")
+    kept = ~np.isin(np.arange(7000), np.arange(4000, 4000 + gap))
+    assert [row for row in alarm_rows(values[kept], times[kept]) if row > 3000] == []
+    assert [row for row in alarm_rows(np.where(kept, values, np.nan)) if row > 3000] == []
+
+
+def test_a_missing_spike_is_noticed_among_missing_values():
+    values = (np.arange(4000) % 20 == 0).astype(float)
+    values[3505::-137], values[3520] = np.nan, 0
+    assert [row for row in alarm_rows(values) if row > 3000] == [3520]
+
+
+@pytest.mark.parametrize("sentinel", [1e308, -1e308, 65535.0])
+def test_one_garbage_value_does_not_blind_it(sentinel):
+    values = noisy_sine(5000, 100)
+    values[3000], values[4000] = sentinel, values[4000] + 0.5
+    assert {3000, 4000} <= set(alarm_rows(values))
+
+
+def test_a_counter_is_quiet_until_it_resets():
+    values = np.cumsum(np.random.default_rng(0).poisson(20, 6000)).astype(float)
+    values[5000:] -= values[5000]
+    assert [row for row in alarm_rows(values) if row > 1000] == [5000]
+
+
+def test_each_alarm_says_why():
+    start = datetime(2024, 1, 1)
+    times = [start + timedelta(minutes=15 * row) for row in range(4000)]
+    noise = 0.01 * np.random.default_rng(0).normal(size=4000)
+    daily = (abs(np.arange(4000) % 96 - 50) < 6) + noise
+
+    def reason(values, rows, replacement):
+        frame = Detector().run(np.where(np.isin(np.arange(4000), rows), replacement, values), times)
+        assert (frame["alarm"] == (frame["reason"] != "")).all()
+        return frame["reason"][3000:][frame["alarm"]].iloc[0]
+
+    assert reason(daily, range(3456, 3552), noise) == "expected daily peak is missing"
+    assert reason((np.arange(4000) % 20 == 0) + noise, [3500], noise) == "expected peak is missing"
+    assert reason(noise, [3500], 1.0) == "high level never seen before"
+    assert reason(noise, [3500], -1.0) == "low level never seen before"
+    assert reason(noise, range(3500, 3600), 0.005) == "unusually still, as if stuck"
