@@ -1,7 +1,7 @@
 """Time and memory of `htmdet detect`, beside `Detector.run` on the same rows.
 
 python experiments/detect_speed.py [ROWS [SHAPE...]]
-Shapes: csv (the default), newest-first, shuffled, german, jsonl, parquet, pipe, report.
+Shapes: csv (the default), newest-first, shuffled, german, tsv, jsonl, parquet, pipe, report.
 """
 
 import os
@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 DETECT = [sys.executable, "-m", "htmdet", "detect"]
 
@@ -34,24 +34,36 @@ def cost(command: list[str], source: Path | None = None) -> Cost:
 def prepare(shape: str, rows: int, path: str) -> None:
     """Runs in a process of its own, because a child's peak memory starts at its parent's."""
     import numpy as np
+
+    from htmdet import Detector
+
+    noise = np.random.default_rng(0).normal(0, 15, rows)
+    values = (500 + 200 * np.sin(np.arange(rows) * 2 * np.pi / 1440) + noise).round(2)
+    if shape != "run":
+        return write_input(shape, values, path)
+    times = minutes(rows)
+    Detector().run(values[:100], times[:100])
+    started = time.process_time()
+    Detector().run(values, times)
+    Path(path).write_text(str(time.process_time() - started))
+
+
+def minutes(rows: int) -> Any:
     import pandas as pd
+
+    return pd.date_range("2005-01-01", periods=rows, freq="min", unit="s")
+
+
+def write_input(shape: str, values: Any, path: str | Path) -> None:
+    import numpy as np
     import pyarrow as pa
     import pyarrow.compute as pc
     from pyarrow import csv, parquet
 
-    from htmdet import Detector
-
-    random, steps = np.random.default_rng(0), np.arange(rows)
-    values = (500 + 200 * np.sin(steps * 2 * np.pi / 1440) + random.normal(0, 15, rows)).round(2)
-    times = pd.date_range("2005-01-01", periods=rows, freq="min", unit="s")
-    if shape == "run":
-        Detector().run(values[:100], times[:100])
-        started = time.process_time()
-        Detector().run(values, times)
-        Path(path).write_text(str(time.process_time() - started))
-        return
-    order = {"newest-first": steps[::-1], "shuffled": random.permutation(rows)}.get(shape, steps)
-    table = pa.table({"timestamp": times[order], "value": values[order]})
+    steps = np.arange(len(values))
+    orders = {"newest-first": steps[::-1], "shuffled": np.random.default_rng(0).permutation(steps)}
+    order = orders.get(shape, steps)
+    table = pa.table({"timestamp": minutes(len(values))[order], "value": values[order]})
     if shape == "parquet":
         parquet.write_table(table, path)
     elif shape == "jsonl":
@@ -60,9 +72,8 @@ def prepare(shape: str, rows: int, path: str) -> None:
         if shape == "german":
             commas = pc.replace_substring(table["value"].cast(pa.string()), ".", ",")
             table = pa.table({"Zeit": pc.strftime(table["timestamp"], "%d.%m.%Y %H:%M"), "Wert": commas})
-        csv.write_csv(
-            table, path, csv.WriteOptions(delimiter=";" if shape == "german" else ",", quoting_style="none")
-        )
+        delimiter = {"german": ";", "tsv": "\t"}.get(shape, ",")
+        csv.write_csv(table, path, csv.WriteOptions(delimiter=delimiter, quoting_style="none"))
 
 
 def main(rows: int, shapes: list[str], folder: Path) -> None:
@@ -71,19 +82,9 @@ def main(rows: int, shapes: list[str], folder: Path) -> None:
     def make(shape: str, count: int) -> None:
         cost([sys.executable, __file__, "prepare", shape, str(count), str(path)])
 
-    make("csv", 10_000)
-    start_ups = {
-        "import numba and pandas": [sys.executable, "-c", "import numba, pandas"],
-        "detect, 10,000 rows": [*DETECT, str(path), *out],
-        "detect --help": [*DETECT, "--help"],
-    }
-    for name, command in start_ups.items():
-        best = min(cost(command) for _ in range(3))
-        print(f"{name:24} {best.seconds:5.2f} s, {best.cpu:5.2f} s of CPU")
-
     make("run", rows)
     run = float(path.read_text())
-    print(f"\n{rows:,} rows, start-up included; run takes {1e6 * run / rows:.2f} µs a row")
+    print(f"{rows:,} rows, start-up included; run takes {1e6 * run / rows:.2f} µs a row")
     print(f"{'':14}{'µs a row':>10}{'over run':>10}{'CPU over run':>14}{'peak MB':>9}")
     for shape in shapes:
         make(shape, rows)
@@ -93,25 +94,6 @@ def main(rows: int, shapes: list[str], folder: Path) -> None:
             f"{shape:14}{1e6 * found.seconds / rows:10.2f}{found.seconds / run:10.2f}"
             f"{found.cpu / run:14.2f}{found.megabytes:9.0f}"
         )
-
-    make("csv", 1000)
-    print(f"\nfrom a line in a live pipe to its answer: median {1e3 * answer_time(path):.2f} ms")
-
-
-def answer_time(path: Path) -> float:
-    header, first, *lines = path.read_bytes().splitlines(keepends=True)
-    waits = []
-    with subprocess.Popen(
-        [*DETECT, "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
-        assert process.stdin and process.stdout
-        for text in (header + first, b"", *lines):
-            started = time.perf_counter()
-            process.stdin.write(text)
-            process.stdin.flush()
-            process.stdout.readline()
-            waits.append(time.perf_counter() - started)
-    return sorted(waits)[len(waits) // 2]
 
 
 if __name__ == "__main__":
