@@ -1,8 +1,10 @@
 """Compare each channel, row by row, with what the other columns say that it should be."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from htmdet.engine.jit import inline, kernel
 from htmdet.multi.fit import BLOCK, KINDS, TERMS, Relation, fit_relations, no_relations
@@ -16,6 +18,8 @@ LARGEST = 1e300  # a window of these still adds up
 SLACK = 0.25  # a relation is trusted less beyond the span that it was fitted on
 SETTLE = 32  # rows for which a break stays news, unless it grows
 LONGEST_BREAK = 256  # rows kept out of the fit before a break is taken for the new normal
+_THREADS = ThreadpoolController()
+_LIMITING = threading.Lock()  # the limit is the process's, so overlapping fits would restore it wrongly
 
 
 class Recent(NamedTuple):
@@ -70,7 +74,9 @@ class Relations:
         slots = np.arange(max(rows - WINDOW, 0), rows) % WINDOW
         values, usable = self.recent.values.take(slots, axis=1), self.recent.usable.take(slots, axis=1)
         if len(values) > 1:
-            fit_relations(Window(values, usable, self.first_mode), self.fitted, rows // REFIT)
+            # On a busy machine, BLAS threads wait on each other a hundred times longer than the fit takes.
+            with _LIMITING, _THREADS.limit(limits=1, user_api="blas"):
+                fit_relations(Window(values, usable, self.first_mode), self.fitted, rows // REFIT)
         self._heed_record()
         self.recent.misses[:, :, rows // REFIT % RECORD] = np.nan
 
