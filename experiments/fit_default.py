@@ -2,7 +2,7 @@
 
     python experiments/fit_default.py DATA [--study]
 
-DATA holds the corpora nab, cloud, kpi and servers. The objective is NAB's standard score with each alarm
+DATA holds the corpora nab, cloud, kpi and servers. The objective is NAB's score with each alarm
 replaced by its probability, which makes it smooth. The figures printed come from the real alarm stage.
 """
 
@@ -17,13 +17,14 @@ from scipy.special import expit
 
 from htmdet import Config, Detector, make_config, replay_alarms, replay_scores
 from htmdet.config import PARTS
-from htmdet.evaluate.nab import PROFILES, NabScorer
+from htmdet.evaluate.nab import NabScorer
 from nab_runner import Corpus, load_corpus
 from nab_runner.behaviours import BEHAVIOURS, clean_sine, gaussian_noise, steady_ramp
 
 SHARES = {"nab": 0.79, "cloud": 0.07, "kpi": 0.07, "servers": 0.07}
 BEHAVIOUR_WEIGHT = 0.06  # points of score for each made-up incident found
 SEEDS, FOLDS, SHARPNESS = range(5), 5, 8.0
+FALSE_ALARM = 0.14  # between NAB's standard and low-FP weights
 RIDGE = 0.5  # points of score for moving a constant by a factor of e, which keeps the fit well posed
 LEANS = ("irregularity", "evenness")
 WEIGHED = tuple(part for part in PARTS if part not in ("spike", "volatility"))
@@ -88,7 +89,7 @@ def gather(corpora: list[Corpus], signals: dict[tuple[str, int], pd.DataFrame]) 
         share = 50 * SHARES[corpus.name] / sum(len(stream.windows) for stream in corpus.streams) / len(SEEDS)
         for number, stream in enumerate(corpus.streams):
             worth, window = stream.scorer().row_worth()
-            worth = share * np.where(window >= 0, 1 + worth, PROFILES["standard"].false_alarm * worth)
+            worth = share * np.where(window >= 0, 1 + worth, FALSE_ALARM * worth)
             pieces += [
                 weighed_rows(signals[stream.name, seed], worth, window, number % FOLDS) for seed in SEEDS
             ]

@@ -176,4 +176,4 @@ BEHAVIOURS: tuple[Callable[[Generator], Case], ...] = (
 def is_right(case: Case, alarms: np.ndarray, uneventful: bool) -> bool:
     """Every alarm that is due, and no false one; on an uneventful stream, at most one in 5,000 rows."""
     found = all(alarms[first : last + 1].any() for first, last in case.due)
-    return found and np.count_nonzero(alarms & case.judged()) <= uneventful * len(alarms) // 5000
+    return found and int((alarms & case.judged()).sum()) <= uneventful * len(alarms) // 5000

@@ -18,7 +18,7 @@ QUIET, MISSING, WARMING_UP, SUPPRESSED, ALARM = range(5)
 SENSITIVITY_SPAN = 4.0  # evidence needed at sensitivity 0 over that needed at 1
 RELEASE = 0.5  # share of the evidence for an alarm that keeps its incident going
 ONSET = 3  # rows in which growing evidence is still the same alarm's
-BUDGET_STEP = 0.15  # least change in the logarithm of the evidence needed, per alarm over or under budget
+BUDGET_STEP = 0.35  # least change in the logarithm of the evidence needed, per alarm over or under budget
 BUDGET_REACH = 7.0  # how far that logarithm may fall: a quiet stream must not bank alarms for ever
 
 
@@ -93,7 +93,7 @@ def _spend(alarms: Alarms, count: float) -> None:
     """Steps start large, to find the stream's level within a few alarms."""
     now = alarms.now[0]
     now["budgeted"] += abs(count)
-    shift = now["shift"] + count * max(BUDGET_STEP, 6 / (4 + now["budgeted"]))
+    shift = now["shift"] + count * max(BUDGET_STEP, 8 / (4 + now["budgeted"]))
     now["shift"] = min(max(shift, -BUDGET_REACH), 50.0)
 
 
