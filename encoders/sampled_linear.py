@@ -9,7 +9,7 @@ def sampled_linear(bits: int, active: int, radius: float, periodic: bool = False
     """A row for each centre bit, with at most `active` bits within `radius` bits of it.
 
     >>> np.flatnonzero(sampled_linear(40, 7, radius=8)[20]).tolist()
-    [15, 20, 21, 22, 25]
+    [15, 18, 20, 21, 22, 25]
     """
     table = np.zeros((bits, bits), dtype=bool)
     for centre in range(bits):

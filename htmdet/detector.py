@@ -1,6 +1,7 @@
 """The detector for one stream. It checks input, keeps the engine supplied with room, and explains results."""
 
 import functools
+import threading
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ _NEEDS_TIME = "alarms_per_day needs a timestamp on every row"
 
 
 class Detector(Saveable):
-    """Watches one stream. Use it from one thread at a time.
+    """Watches one stream.
 
     `preset` is a name or a `Config`. The keywords change it: `seed`, `sensitivity`, `alarms_per_day`,
     `value_range` (for the published presets), or any group of settings, as in `memory={"threshold": 20}`.
@@ -45,7 +46,9 @@ class Detector(Saveable):
                 f"the {config.preset} preset needs value_range=(low, high); the default preset needs none"
             )
         self._needs_time = config.alarm.per_day is not None
-        self._twin: Detector | None = None
+        self._lock = threading.Lock()  # the kernels release the GIL, and two at once would corrupt memory
+        self._twin: Detector | None = None  # for `peek`
+        self._twin_lead: tuple[Any, ...] | None = None  # the row that it is ahead by; () if level
         self._step: Any = None  # compiled on first use
         self._adopt(make_engine(config))
 
@@ -59,12 +62,15 @@ class Detector(Saveable):
         instant, wall = check_timestamp(timestamp)
         if self._needs_time and instant == NO_TIME and number == number:
             raise InputError(_NEEDS_TIME)
-        if self._step is None:
-            self._step = step_one(self._handle._numba_type_)
-        score, verdict, reason = self._step(self._handle, number, instant, wall)
-        if verdict == NO_ROOM:
-            self._adopt(enlarge(self._engine))
-            return self.update(value, timestamp)
+        with self._lock:
+            if self._step is None:
+                self._step = step_one(self._handle._numba_type_)
+            score, verdict, reason = self._step(self._handle, number, instant, wall)
+            while verdict == NO_ROOM:
+                self._adopt(enlarge(self._engine))
+                score, verdict, reason = self._step(self._handle, number, instant, wall)
+            if self._twin_lead is not None:
+                self._twin_lead = () if self._twin_lead == (number, instant, wall) else None
         alarm = verdict == ALARM
         return Result(score, alarm, REASONS[reason * alarm], verdict == WARMING_UP, verdict == MISSING)
 
@@ -85,16 +91,15 @@ class Detector(Saveable):
 
     def peek(self, value: Any, timestamp: Any = None) -> Result:
         """What `update` would return, with nothing learnt."""
-        own = [array for _, array in storage.own_arrays(self._engine)]
-        if self._twin is None:
-            self._twin = Detector(self._config)
-        twins = [array for _, array in storage.own_arrays(self._twin._engine)]
-        if any(len(twin) != len(array) for twin, array in zip(twins, own, strict=True)):
-            self._twin._adopt(storage.duplicate(self._engine))
-        else:
-            for twin, array in zip(twins, own, strict=True):
-                twin[...] = array
-        return self._twin.update(value, timestamp)
+        with self._lock:
+            self._twin = twin = self._twin or Detector(self._config)
+            if self._twin_lead != ():
+                twin._adopt(storage.duplicate(self._engine))
+            self._twin_lead = None
+            result = twin.update(value, timestamp)
+            # If that row is learnt next, as river does, the twin is level again with no copying.
+            self._twin_lead = (check_value(value), *check_timestamp(timestamp))
+            return result
 
     def columns(self) -> tuple[np.ndarray, np.ndarray]:
         """The active columns and the bursting ones, at the latest effective step."""
@@ -151,12 +156,14 @@ class Detector(Saveable):
             np.empty(count, np.int8),
             np.empty((count, signals)),
         )
-        row = 0
-        while row < count:
-            stop = min(row + _ROWS_PER_CALL, count)
-            row = step_many(self._handle, row, stop, rows, results)
-            if row < stop:
-                self._adopt(enlarge(self._engine))
+        with self._lock:
+            self._twin_lead = None
+            row = 0
+            while row < count:
+                stop = min(row + _ROWS_PER_CALL, count)
+                row = step_many(self._handle, row, stop, rows, results)
+                if row < stop:
+                    self._adopt(enlarge(self._engine))
         return Scores.from_verdicts(*results[:3]), results[3]
 
 

@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,7 @@ def test_update_peek_and_run_agree_exactly(preset, seed, timed):
         time = times[row] if timed else None
         if row % 30 == 0:
             detector.peek(1e3, time)
+        if row % 30 < 5:
             assert detector.peek(value, time) == tuple(result)
         assert detector.update(value, time) == tuple(result)
 
@@ -147,6 +149,27 @@ def test_the_seed_decides_the_scores_and_the_host_zone_does_not():
         return subprocess.check_output([sys.executable, "-c", program, seed], env={**os.environ, "TZ": zone})
 
     assert scores("1", "UTC") == scores("1", "Asia/Kathmandu") != scores("2", "UTC")
+
+
+def test_peek_follows_run():
+    detector, values = Detector(), np.random.default_rng(0).normal(size=500)
+    detector.peek(0.0)
+    detector.update(0.0)
+    detector.run(values)
+    assert detector.peek(3.0) == detector.update(3.0)
+
+
+def test_threads_that_share_a_detector_leave_it_whole():
+    detector, values = Detector(), np.random.default_rng(0).normal(size=(8, 3000))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(detector.run, values))
+    assert "24000 rows" in repr(Detector.from_bytes(detector.to_bytes()))
+
+
+def test_the_reference_lists_every_setting():
+    page = (Path(__file__).parents[1] / "docs" / "reference.md").read_text("utf-8")
+    names = pd.json_normalize(make_config().model_dump()).columns
+    assert [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_seen_is_the_latest_time_with_a_value():

@@ -19,7 +19,7 @@ _INNER = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no
 
 
 def stage(function: Callable[..., Any]) -> Any:
-    """Compile a function that only other kernels call."""
+    """Compile a function for other kernels to call. It has no wrapper, so Python must not call it."""
     return _njit(**_INNER)(function)
 
 
