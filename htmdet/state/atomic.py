@@ -18,7 +18,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         with open(path, "wb") as file:
             yield file
         return
-    target = Path(path).resolve()
+    target = real_path(path)
     draft = target.with_name(_draft_prefix(target) + secrets.token_hex(4) + ".tmp")
     try:
         with open(draft, "xb") as file:
@@ -36,6 +36,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     with suppress(OSError):  # Windows and some network file systems cannot sync a folder
         _sync(target.parent, os.O_RDONLY)
+
+
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """With links followed. The file need not exist, but a loop of links is an OSError."""
+    with suppress(FileNotFoundError):
+        os.stat(path)
+    return Path(path).resolve()
 
 
 def remove_drafts(target: Path) -> None:

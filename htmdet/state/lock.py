@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from htmdet.errors import StateError
-from htmdet.state.atomic import remove_drafts
+from htmdet.state.atomic import real_path, remove_drafts
 
 _owners: dict[Path, int] = {}  # process id by lock file, so that a forked child owns nothing
 
@@ -19,12 +19,14 @@ def owning(path: str | os.PathLike[str]) -> Iterator[None]:
     lock_file = _lock_file(path)
     if not lock_file.parent.is_dir():
         raise StateError(f"cannot keep state in {os.fspath(path)}: its folder does not exist")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise StateError(f"cannot keep state in {os.fspath(path)}: it is not a regular file")
     try:
         held = FileLock(lock_file).acquire(blocking=False)
     except Timeout:
         raise StateError(f"{os.fspath(path)} is in use by another process") from None
     with held:
-        remove_drafts(Path(path).resolve())
+        remove_drafts(real_path(path))
         _owners[lock_file] = os.getpid()
         try:
             yield
@@ -39,4 +41,4 @@ def respecting_owner(path: str | os.PathLike[str]) -> AbstractContextManager[Non
 
 
 def _lock_file(path: str | os.PathLike[str]) -> Path:
-    return Path(f"{Path(path).resolve()}.lock")
+    return Path(f"{real_path(path)}.lock")

@@ -123,3 +123,14 @@ def test_errors_name_the_file_that_was_asked_for(tmp_path):
         Generations().save(path)
     with pytest.raises(StateError, match="folder does not exist"), owning(path):
         pass
+
+
+def test_a_loop_of_links_or_a_folder_is_refused_and_nothing_is_left(tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    (tmp_path / "folder").mkdir()
+    for enter in (replacing, owning):
+        with pytest.raises(OSError, match="symbolic links"), enter(tmp_path / "loop"):
+            pass
+    with pytest.raises(StateError, match="not a regular file"), owning(tmp_path / "folder"):
+        pass
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["folder", "loop"]
