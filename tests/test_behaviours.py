@@ -113,3 +113,11 @@ def test_each_alarm_says_why():
     assert reason(noise, [3500], 1.0) == "high level never seen before"
     assert reason(noise, [3500], -1.0) == "low level never seen before"
     assert reason(noise, range(3500, 3600), 0.005) == "unusually still, as if stuck"
+
+
+def test_a_shift_within_the_noise_is_found_by_the_drift_part():
+    def found(**settings):
+        streams = np.random.default_rng(0).normal(size=(20, 3100)) + 2.5 * (np.arange(3100) >= 3000)
+        return sum(any(row >= 3000 for row in alarm_rows(values, **settings)) for values in streams)
+
+    assert found() == 20 > found(blend={"drift": {"weight": 0}}) + 5

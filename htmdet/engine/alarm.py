@@ -15,7 +15,7 @@ from htmdet.engine.encode import DAY
 from htmdet.engine.jit import inline, kernel, stage
 
 QUIET, MISSING, WARMING_UP, SUPPRESSED, ALARM = range(5)
-SENSITIVITY_SPAN = 4.0  # evidence needed at sensitivity 0 over that needed at 1
+SENSITIVITY_SPAN = 16.0  # evidence needed at sensitivity 0 over that needed at 1
 RELEASE = 0.5  # share of the evidence for an alarm that keeps its incident going
 ONSET = 3  # rows in which growing evidence is still the same alarm's
 BUDGET_STEP = 0.35  # least change in the logarithm of the evidence needed, per alarm over or under budget
