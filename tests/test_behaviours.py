@@ -121,3 +121,12 @@ def test_a_shift_within_the_noise_is_found_by_the_drift_part():
         return sum(any(row >= 3000 for row in alarm_rows(values, **settings)) for values in streams)
 
     assert found() == 20 > found(blend={"drift": {"weight": 0}}) + 5
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("period", [None, 100])
+def test_a_level_shift_does_not_alarm_again_while_it_is_learnt(period, timed):
+    values = noisy_sine(4300, period) if period else np.random.default_rng(0).normal(size=4300) / 6
+    values[4000:] += 3
+    times = pd.date_range("2024-01-01", periods=4300, freq="5min") if timed else None
+    assert [row for row in alarm_rows(values, times) if row > 3000] == [4000]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from htmdet.engine.encode import DAY
 from htmdet.engine.jit import stage
 from htmdet.engine.views.bands import HIGH, LOW
+from htmdet.engine.views.cycle import is_daily
 from htmdet.engine.views.observe import COMMON_RANGE, OFF_CYCLE, VALUE, Views
 from htmdet.engine.views.parts import CYCLE, DAILY
 
@@ -36,6 +36,5 @@ def explain(views: Views, signals: np.ndarray, part: int) -> int:
             abs(value - edges[LOW]) < min(expected - value, (edges[HIGH] - edges[LOW]) / 4)
             or value == edges[LOW]
         ):
-            days = views.cycle.now[0]["period"] * views.history.now[0]["usual_wait"] / DAY
-            return DAILY_PEAK_MISSING if days > 0.5 and abs(days / round(days) - 1) < 0.05 else PEAK_MISSING
+            return DAILY_PEAK_MISSING if is_daily(views.cycle, views.history) else PEAK_MISSING
     return _REASON_OF[2 * part + below]

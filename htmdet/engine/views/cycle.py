@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from htmdet.engine.arrays import record, zeros
+from htmdet.engine.encode import DAY
 from htmdet.engine.jit import inline, stage
 from htmdet.engine.views.history import ECHOES, HISTORY, History, agreed_residual, rows_ago
 
@@ -48,6 +49,13 @@ def cycle_residual(cycle: Cycle, history: History, value: float) -> tuple[float,
         lag = (echo + 1) * period
         history.residuals[echo] = value - rows_ago(history, lag) if 0 < lag <= reach else math.nan
     return agreed_residual(history.residuals)
+
+
+@inline
+def is_daily(cycle: Cycle, history: History) -> bool:
+    """Whether the period is a whole number of days."""
+    days = cycle.now[0]["period"] * history.now[0]["usual_wait"] / DAY
+    return days > 0.5 and abs(days / round(days) - 1) < 0.05
 
 
 @inline

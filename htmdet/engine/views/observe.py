@@ -9,7 +9,7 @@ from htmdet.config import Config
 from htmdet.engine.arrays import record
 from htmdet.engine.jit import inline, stage
 from htmdet.engine.views.bands import HIGH, LOW, Band, Bands, make_bands, teach_bands, width
-from htmdet.engine.views.cycle import LONGEST, Cycle, cycle_residual, make_cycle, teach_cycle
+from htmdet.engine.views.cycle import LONGEST, Cycle, cycle_residual, is_daily, make_cycle, teach_cycle
 from htmdet.engine.views.history import (
     HISTORY,
     History,
@@ -94,10 +94,12 @@ def look(views: Views, value: float, wall: int) -> None:
         now["first_change"] = abs(change)
     off_cycle, unexcused = cycle_residual(views.cycle, history, value)
     off_day = off_cycle
-    # Just after a pause a cycle has no echoes, and earlier days are no guide to one that is not daily.
+    # Earlier days are no guide to a cycle that is not daily, nor just after a pause has put it out of step.
     if knows_days(history, wall) and not (views.cycle.now[0]["period"] and math.isnan(off_cycle)):
-        off_day, unexcused_by_day = daily_residual(history, value)
-        off_day, unexcused = nearer(off_day, off_cycle), nearer(unexcused_by_day, unexcused)
+        by_day, unexcused_by_day = daily_residual(history, value)
+        unexcused = nearer(unexcused_by_day, unexcused)
+        if math.isnan(off_cycle) or is_daily(views.cycle, history):
+            off_day = nearer(by_day, off_cycle)
 
     current[VALUE], current[OFF_CYCLE], current[UNEXCUSED] = value, off_cycle, unexcused
     current[CHANGE] = math.nan if now["interrupted"] else change

@@ -63,7 +63,7 @@ def measure_layer(views: Views, bursting: float, signals: np.ndarray) -> None:
     signals[SEQUENCE] = max(views.current[v.BURSTING] - BURSTING_MARGIN, 0.0) ** 2
     # On a ramp, or at a new level, much is new and little is wrong.
     settled = now["rows"] - now["moved_at"]
-    for signal in (SEQUENCE, EXTREME, DRIFT):
+    for signal in (SEQUENCE, EXTREME, DRIFT, DRIFT):  # the level's band takes longest to follow
         signals[signal] *= settled / (settled + SETTLING)
 
 
