@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-GROWTH = 1.125  # a trade between spare memory and the number of times that arrays are copied
+GROWTH = 1.0625  # a trade between spare memory and the number of times that arrays are copied
 
 
 def record(**fields: Any) -> np.ndarray:

@@ -130,7 +130,7 @@ def enlarge_memory(memory: Memory) -> Memory:
     synapses = old._replace(
         present=with_room(old.present, tiles, spare=16), connected=with_room(old.connected, tiles, spare=16)
     )
-    table = with_room(memory.segments, segments, spare=96)
+    table = with_room(memory.segments, segments, spare=6144 // old.permanences.shape[1])
     if table is not memory.segments:
         synapses = synapses._replace(
             permanences=resized(old.permanences, len(table)),
