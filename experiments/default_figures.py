@@ -10,7 +10,7 @@ import numpy as np
 
 import nab_runner
 from htmdet import Detector
-from htmdet.engine.encode import DAY
+from htmdet.check.timestamps import DAY
 from nab_runner.behaviours import BEHAVIOURS, UNEVENTFUL, is_right
 
 DATA = Path(os.environ["HTMDET_DATA"])

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from htmdet.check.stream import check_stream
+from htmdet.check.stream import BUDGET_NEEDS_TIME, check_budget_times, check_stream
 from htmdet.check.timestamps import NO_TIME, Times, check_timestamp, check_timestamps
 from htmdet.check.values import check_value
 from htmdet.config import Config
@@ -22,7 +22,6 @@ from htmdet.result import REASONS, Result, Scores, to_frame
 from htmdet.state import Saveable, Snapshot
 
 _ROWS_PER_CALL = 65_536  # Python sees Ctrl-C only between calls
-_NEEDS_TIME = "alarms_per_day needs a timestamp on every row"
 
 
 class Detector(Saveable):
@@ -61,7 +60,7 @@ class Detector(Saveable):
         number = check_value(value)
         instant, wall = check_timestamp(timestamp)
         if self._needs_time and instant == NO_TIME and number == number:
-            raise InputError(_NEEDS_TIME)
+            raise InputError(BUDGET_NEEDS_TIME)
         with self._lock:
             if self._step is None:
                 self._step = step_one(self._handle._numba_type_)
@@ -146,8 +145,8 @@ class Detector(Saveable):
             context = np.zeros((count, words), dtype=np.int64)
         elif context.shape != (count, words):
             raise InputError(f"context must have the shape {(count, words)}, not {context.shape}")
-        if self._needs_time and ((times.instant == NO_TIME) & ~np.isnan(values)).any():
-            raise InputError(_NEEDS_TIME)
+        if self._needs_time:
+            check_budget_times(values, times)
 
         rows = (np.require(values, np.float64, ["C", "W"]), *times, np.require(context, np.int64, ["C", "W"]))
         results = (

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from htmdet.check.keys import Key, check_key, check_keys
-from htmdet.check.stream import check_stream
+from htmdet.check.stream import check_budget_times, check_stream
 from htmdet.check.timestamps import NO_TIME, Times, check_timestamp
 from htmdet.config import Config
 from htmdet.detector import Detector
@@ -87,8 +87,8 @@ class Fleet(Saveable):
         """`run` on plain arrays, where row i belongs to `keys[places[i]]` and every key has a row."""
         new_keys = [key for key in keys if key not in self._detectors]
         self._check_room(new_keys)
-        if self.config.alarm.per_day is not None and (times.instant[~np.isnan(values)] == NO_TIME).any():
-            raise InputError("alarms_per_day needs a timestamp on every row")
+        if self.config.alarm.per_day is not None:
+            check_budget_times(values, times)
         order = np.argsort(places, kind="stable")
         counts = np.bincount(places, minlength=len(keys))
         ends = counts.cumsum()

@@ -5,8 +5,7 @@ import importlib
 import numpy as np
 
 from htmdet import Config, replay_scores
-from htmdet.check.timestamps import Times
-from htmdet.engine.encode import DAY
+from htmdet.check.timestamps import DAY, Times
 from htmdet.engine.layer import COUNTS
 from htmdet.errors import ConfigError, MissingExtraError
 

@@ -8,6 +8,9 @@ import pandas as pd
 
 from htmdet.check.timestamps import ISO_START, NO_TIME, Times, check_timestamps, epoch_instants
 from htmdet.check.values import check_values
+from htmdet.errors import InputError
+
+BUDGET_NEEDS_TIME = "alarms_per_day needs a timestamp on every row"
 
 
 def check_stream(values: Any, timestamps: Any) -> tuple[np.ndarray, Times, pd.Index | None]:
@@ -18,6 +21,12 @@ def check_stream(values: Any, timestamps: Any) -> tuple[np.ndarray, Times, pd.In
         check_timestamps(index_timestamps(index) if timestamps is None else timestamps, len(numbers)),
         index,
     )
+
+
+def check_budget_times(values: np.ndarray, times: Times) -> None:
+    """An alarm budget runs on the clock. `values` has a row for each time, of one channel or several."""
+    if not np.isnan(values[times.instant == NO_TIME]).all():
+        raise InputError(BUDGET_NEEDS_TIME)
 
 
 def index_timestamps(index: pd.Index | None) -> pd.Index | None:

@@ -18,6 +18,7 @@ from htmdet.check.column import check_column
 from htmdet.errors import InputError, InputTypeError
 
 NO_TIME = -(2**63)
+DAY = 86_400 * 10**9
 NUMBERS = (int, float, np.integer, np.floating)
 EPOCH = datetime(1970, 1, 1)
 EPOCH_UTC = datetime(1970, 1, 1, tzinfo=UTC)

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from htmdet.check.timestamps import NO_TIME
+from htmdet.check.timestamps import DAY, NO_TIME
 from htmdet.config import AlarmConfig
 from htmdet.engine.arrays import record
-from htmdet.engine.encode import DAY
 from htmdet.engine.jit import inline, kernel, stage
 
 QUIET, MISSING, WARMING_UP, SUPPRESSED, ALARM = range(5)

@@ -81,14 +81,6 @@ def set_bit(words: np.ndarray, bit: int) -> None:
 
 
 @inline
-def count_bits(words: np.ndarray) -> int:
-    count = 0
-    for index in range(len(words)):
-        count += popcount(words[index])
-    return count
-
-
-@inline
 def clear(words: np.ndarray, count: int) -> None:
     for index in range(count):
         words[index] = 0

@@ -6,13 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from encoders import pack_words
-from htmdet.check.timestamps import NO_TIME
+from htmdet.check.timestamps import DAY, NO_TIME
 from htmdet.config import Config, TimeConfig, ValueConfig
 from htmdet.engine.arrays import record
 from htmdet.engine.bits import copy, no_bits, word_count
 from htmdet.engine.jit import stage
-
-DAY = 86_400 * 10**9
 
 
 class Encoder(NamedTuple):

@@ -78,14 +78,20 @@ def adapt(
         slots[chunk] = at_least(synapses.permanences, row, chunk * LANES, synapses.connected_from)
         changed |= before ^ slots[chunk]
     if changed:
-        slot = 0
-        for word in range(words):
-            tile = synapses.tile_of[segment >> 6, word]
-            present = synapses.present[tile, segment & 63]
-            if present:
-                synapses.connected[tile, segment & 63] = deposit(_word_from(slots, slot), present)
-                slot += popcount(present)
+        _spread_slots(synapses, synapses.connected, segment, words)
     return count
+
+
+@inline
+def _spread_slots(synapses: Synapses, masks: np.ndarray, segment: int, words: int) -> None:
+    """Set a segment's `present` or `connected` bits from `slots`, which has a bit for each synapse."""
+    slot = 0
+    for word in range(words):
+        tile = synapses.tile_of[segment >> 6, word]
+        present = synapses.present[tile, segment & 63]
+        if present:
+            masks[tile, segment & 63] = deposit(_word_from(synapses.slots, slot), present)
+            slot += popcount(present)
 
 
 @inline
@@ -102,13 +108,7 @@ def remove_dead(synapses: Synapses, segment: int, count: int, words: int) -> Non
         any_dead |= ~slots[chunk] & low_bits(count - chunk * LANES)
     if not any_dead:
         return
-    slot = 0
-    for word in range(words):
-        tile = synapses.tile_of[segment >> 6, word]
-        present = synapses.present[tile, segment & 63]
-        if present:
-            synapses.present[tile, segment & 63] = deposit(_word_from(slots, slot), present)
-            slot += popcount(present)
+    _spread_slots(synapses, synapses.present, segment, words)
     kept = 0
     for slot in range(count):
         permanence = permanences[segment, slot]

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from htmdet.check.timestamps import NO_TIME, Times, check_timestamp
+from htmdet.check.timestamps import DAY, NO_TIME, Times, check_timestamp
 from htmdet.errors import InputError
 from htmdet.evaluate.runs import Spans
 
-DAY = 86_400 * 10**9
 FIRST_EPOCH_SECOND = 10**8  # smaller whole numbers cannot be times, so they are row numbers
 
 

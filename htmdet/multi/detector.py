@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from encoders import CATEGORY_BITS
-from htmdet.check.stream import index_timestamps
-from htmdet.check.timestamps import NO_TIME, Times, check_timestamp, check_timestamps
+from htmdet.check.stream import check_budget_times, index_timestamps
+from htmdet.check.timestamps import Times, check_timestamp, check_timestamps
 from htmdet.check.values import check_value, check_values
 from htmdet.config import Config
 from htmdet.detector import Detector
@@ -200,8 +200,8 @@ class MultiDetector(Saveable):
         )
 
     def _check_budget(self, values: np.ndarray, times: Times) -> None:
-        if self._config.alarm.per_day and not np.isnan(values[times.instant == NO_TIME]).all():
-            raise InputError("alarms_per_day needs a timestamp on every row")
+        if self._config.alarm.per_day:
+            check_budget_times(values, times)
 
     def _step(self, values: np.ndarray, symbols: list[np.ndarray], times: Times) -> tuple[Any, ...]:
         """Rows go through every stage. Returns the fields of `MultiResult`, with names as indices."""

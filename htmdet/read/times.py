@@ -9,14 +9,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from htmdet.check.timestamps import NO_TIME, Times, arrow_times, check_timestamps, epoch_instants, iso_times
+from htmdet.check.timestamps import (
+    DAY,
+    NO_TIME,
+    Times,
+    arrow_times,
+    check_timestamps,
+    epoch_instants,
+    iso_times,
+)
 from htmdet.errors import ConfigError, InputError
 from htmdet.read.batch import Lookahead, is_text
 from htmdet.read.dates import CLOCK, DOTTED_CLOCK, ORDERS, Frame, read_frame, time_kind
 from htmdet.read.numbers import MISSING, NumberReader, matches
 
 SECOND = 10**9
-DAY = 86_400 * SECOND
 UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
 FIRSTS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 SERIAL_OF_1970 = 25_569  # spreadsheets count days from 30 December 1899

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from htmdet.check.timestamps import DAY
 from htmdet.engine.arrays import record, zeros
-from htmdet.engine.encode import DAY
 from htmdet.engine.jit import inline, stage
 from htmdet.engine.views.history import ECHOES, HISTORY, History, agreed_residual, rows_ago
 

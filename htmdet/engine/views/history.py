@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from htmdet.check.timestamps import NO_TIME
+from htmdet.check.timestamps import DAY, NO_TIME
 from htmdet.engine.arrays import record
-from htmdet.engine.encode import DAY
 from htmdet.engine.jit import inline, stage
 
 HISTORY = 10_240  # a week of rows that come each minute
