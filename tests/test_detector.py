@@ -180,7 +180,7 @@ def test_seen_is_the_latest_time_with_a_value():
 
 
 def test_a_state_saved_by_the_first_release_opens_and_goes_on():
-    detector = Detector.load(Path(__file__).with_name("state") / "default-v1.htmdet")
+    detector = Detector.load(Path(__file__).with_name("state") / "v1" / "hourly-peak.htmdet")
     assert detector.seen == (pd.Timestamp("2024-01-25 23:00").value, 1)
     times = pd.date_range("2024-01-26", periods=48, freq="h")
     frame = detector.run((times.hour == 12) & (times.day == 26), times)
