@@ -3,11 +3,11 @@
 Each encoder is a look-up table: a boolean array with a row per bucket and a column per bit.
 """
 
-from encoders.category import CATEGORY_BITS, categories
-from encoders.random_distributed import random_distributed
-from encoders.sampled_linear import sampled_linear
-from encoders.scalar import scalar
-from encoders.tables import pack_words, scramble
+from .category import CATEGORY_BITS, categories
+from .random_distributed import random_distributed
+from .sampled_linear import sampled_linear
+from .scalar import scalar
+from .tables import pack_words, scramble
 
 __all__ = [
     "CATEGORY_BITS",

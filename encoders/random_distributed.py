@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from encoders.tables import scramble
+from .tables import scramble
 
 
 def random_distributed(bits: int, active: int, buckets: int, seed: int = 0) -> np.ndarray:

@@ -1,8 +1,8 @@
 from .config import Config as Config
 from .demo import demo_metric as demo_metric
-from .detector import Detector as Detector
-from .fleet import Fleet as Fleet
-from .multi.detector import MultiDetector as MultiDetector
+from .models.detector import Detector as Detector
+from .models.fleet import Fleet as Fleet
+from .models.multi.detector import MultiDetector as MultiDetector
 from .presets import make_config as make_config
 from .replay import replay_alarms as replay_alarms
 from .replay import replay_scores as replay_scores

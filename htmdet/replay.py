@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from htmdet.alarms.stage import ALARM, SUPPRESSED, WARMING_UP, judge_all, make_alarms
 from htmdet.check.timestamps import check_timestamps
 from htmdet.check.values import check_values
 from htmdet.config import AlarmConfig, Config
-from htmdet.engine.alarm import ALARM, SUPPRESSED, WARMING_UP, judge_all, make_alarms
-from htmdet.engine.blend import make_blend
-from htmdet.engine.calls import score_all
-from htmdet.engine.score import make_scorer
-from htmdet.engine.step import signal_names
 from htmdet.errors import InputError
+from htmdet.htm.score import make_scorer
+from htmdet.models.calls import score_all
+from htmdet.models.engine import signal_names
+from htmdet.signals.blend import make_blend
 
 
 def replay_scores(signals: Any, values: Any, config: Config) -> np.ndarray:

@@ -11,6 +11,7 @@ from htmdet import Config, Detector
 from htmdet.check.timestamps import Times
 from htmdet.config import AlarmConfig
 from htmdet.errors import ConfigError, InputError
+from htmdet.models.model import Batch
 from nab_runner import htm_core
 from nab_runner.baselines import BASELINES
 
@@ -79,4 +80,4 @@ def _detect(config: Config, engine: str, values: np.ndarray, times: Times) -> np
     config = give_range(config, values)
     if engine == "htm.core":
         return skip_missing(htm_core.run(config, values, times), values)
-    return skip_missing(Detector(config).run_checked(values, times).score, values)
+    return skip_missing(Detector(config).score(Batch(values, times)).score, values)

@@ -13,6 +13,7 @@ from plotly.offline import get_plotlyjs
 from htmdet import Config, Detector
 from htmdet.cli.job import refuse_overlap
 from htmdet.errors import InputError
+from htmdet.models.model import Batch
 from htmdet.state.atomic import replacing
 from nab_runner.contenders import give_range
 from nab_runner.corpus import LABELS, Corpus, Data, Stream, load_corpus
@@ -60,14 +61,14 @@ def _find_stream(corpus: Corpus, file: str) -> Stream:
 
 def _trace(stream: Stream, config: Config, row: int) -> dict[str, Any]:
     values, times = stream.values, stream.times
-    result = Detector(config).run_checked(values, times)
+    result = Detector(config).score(Batch(values, times))
 
     first = max(0, min(row - COLUMN_ROWS // 2, len(values) - COLUMN_ROWS))
     detector = Detector(config)
-    detector.run_checked(values[:first], times.take(slice(first)))
+    detector.score(Batch(values[:first], times.take(slice(first))))
     columns = []
     for i in range(first, min(first + COLUMN_ROWS, len(values))):
-        detector.run_checked(values[i : i + 1], times.take(slice(i, i + 1)))
+        detector.score(Batch(values[i : i + 1], times.take(slice(i, i + 1))))
         active, bursting = detector.columns()
         columns.append(active + BURSTING * np.isin(active, bursting, kind="table"))
     return {

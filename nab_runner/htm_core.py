@@ -6,8 +6,8 @@ import numpy as np
 
 from htmdet import Config, replay_scores
 from htmdet.check.timestamps import DAY, Times
-from htmdet.engine.layer import COUNTS
 from htmdet.errors import ConfigError, MissingExtraError
+from htmdet.htm.layer import COUNTS
 
 
 def installed() -> bool:

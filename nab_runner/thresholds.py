@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from htmdet import replay_alarms
+from htmdet.alarms.stage import make_alarms
 from htmdet.config import AlarmConfig
-from htmdet.engine.alarm import make_alarms
 from htmdet.evaluate.nab import NO_ALARMS, NabScore
 from nab_runner.corpus import Corpus
 

@@ -4,8 +4,8 @@ import math
 import statistics
 from dataclasses import dataclass, field
 
-from encoders import scramble
-from htmdet.engine.pool import initial_synapses
+from htmdet.encoders import scramble
+from htmdet.htm.pool import initial_synapses
 
 
 def units(permanence):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from htmdet import Detector, Fleet
 from htmdet.errors import ConfigError, InputError, InputTypeError, StateError
-from htmdet.fleet import _share_out
+from htmdet.models.fleet import _share_out
 
 KEYS = ["a", "a\0b", "", "1", 1, 2.5, 2**70, ("host", 1), ("host", ("disk", 2))]
 

@@ -13,14 +13,18 @@ import nab_runner
 
 ROOT = Path(__file__).parents[1]
 NEVER = ["experiments", "tests"]
-FILES_AND_COMMANDS = ["htmdet.read", "htmdet.write", "htmdet.cli"]
+FILES_AND_COMMANDS = ["htmdet.read", "htmdet.write", "htmdet.stream", "htmdet.cli"]
+ABOVE_KERNELS = [*FILES_AND_COMMANDS, "htmdet.models", "htmdet.integrations"]
 FORBIDDEN = {
     "encoders": ["htmdet", "nab_runner", *NEVER],
     "htmdet": ["nab_runner", *NEVER],
-    "htmdet/check": [*FILES_AND_COMMANDS, "htmdet.engine"],
-    "htmdet/engine": [*FILES_AND_COMMANDS, "htmdet.detector", "htmdet.integrations"],
-    "htmdet/multi": FILES_AND_COMMANDS,
-    "htmdet/state": [*FILES_AND_COMMANDS, "htmdet.engine"],
+    "htmdet/check": [*ABOVE_KERNELS, "htmdet.compiled"],
+    "htmdet/state": [*ABOVE_KERNELS, "htmdet.compiled"],
+    "htmdet/compiled": ABOVE_KERNELS,
+    "htmdet/htm": ABOVE_KERNELS,
+    "htmdet/signals": ABOVE_KERNELS,
+    "htmdet/alarms": ABOVE_KERNELS,
+    "htmdet/models": FILES_AND_COMMANDS,
     "htmdet/read": ["htmdet.write", "htmdet.cli"],
     "htmdet/write": ["htmdet.cli"],
     "nab_runner": NEVER,

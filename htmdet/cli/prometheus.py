@@ -99,8 +99,8 @@ def prometheus(
 
 
 def open_watch(state: Path | None, query: str, step: int, timezone: str, settings: dict[str, Any]) -> "Watch":
-    from htmdet.fleet import Fleet
     from htmdet.integrations.prometheus.watch import Watch
+    from htmdet.models.fleet import Fleet
 
     fresh = Watch(Fleet(**settings), query, step, timezone)
     if not (state and state.exists()):

@@ -10,15 +10,16 @@ import pyarrow as pa
 from htmdet.check.timestamps import NO_TIME
 from htmdet.cli.job import Job
 from htmdet.config import Config
-from htmdet.detector import Detector
 from htmdet.errors import ConfigError, InputError, StateError
-from htmdet.fleet import Fleet
-from htmdet.multi.detector import MultiDetector
+from htmdet.models.detector import Detector
+from htmdet.models.fleet import Fleet
+from htmdet.models.model import Batch
+from htmdet.models.multi.detector import MultiDetector
 from htmdet.presets import make_config
 from htmdet.read.hints import Hints
 from htmdet.read.roles import Roles
 from htmdet.read.rows import array, key_places, rows_by_key, times_of
-from htmdet.result import to_frame
+from htmdet.result import EXPORTED, to_frame
 
 MODELS: dict[str, Any] = {model.kind: model for model in (Detector, Fleet, MultiDetector)}
 USES = {"Detector": "one column", "Fleet": "a series for each --key", "MultiDetector": "several columns"}
@@ -96,7 +97,9 @@ class Scorer:
         if self.model.config.alarm.per_day:
             usable = usable & (array(rows, "instant") != NO_TIME)
         results = pa.Table.from_pandas(
-            self._run(rows if usable.all() else rows.filter(usable)), preserve_index=False, nthreads=1
+            self._run(rows if usable.all() else rows.filter(usable)).filter([*EXPORTED[:5], "channel"]),
+            preserve_index=False,
+            nthreads=1,
         )
         if not usable.all():
             results = results.take(pa.array(usable.cumsum() - 1, mask=~usable))
@@ -115,11 +118,12 @@ class Scorer:
             }
             return self.model.run(table, times)
         if not self.roles.keys:
-            return to_frame(self.model.run_checked(values, times))
+            return to_frame(self.model.score(Batch(values, times)))
         if self.job.drop_idle:
             self.model.drop_idle(rows=self.job.drop_idle)
         try:
-            return to_frame(self.model.run_checked(*key_places(rows), values, times))
+            keys, places = key_places(rows)
+            return to_frame(self.model.score(Batch(values, times, keys=keys, places=places)))
         except InputError as error:
             advice = (
                 str(error).replace("max_keys", "--max-keys").replace("drop idle keys", "pass --drop-idle")

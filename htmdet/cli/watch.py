@@ -4,13 +4,13 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
+from htmdet.alarms.stage import make_alarms
 from htmdet.cli.job import STANDARD, Job
 from htmdet.cli.keeper import Keeper
 from htmdet.cli.outputs import Outputs, counted
 from htmdet.cli.progress import Progress
 from htmdet.cli.scorer import Scorer, choose_config, choose_hints
 from htmdet.cli.stop import Stopped
-from htmdet.engine.alarm import make_alarms
 from htmdet.errors import InputError
 from htmdet.read.source import Source
 from htmdet.read.table import is_live

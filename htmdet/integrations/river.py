@@ -9,7 +9,7 @@ from htmdet.check.keys import Key, check_key
 from htmdet.check.timestamps import check_timestamp
 from htmdet.check.values import check_value
 from htmdet.errors import InputError, InputTypeError, import_extra
-from htmdet.fleet import Fleet
+from htmdet.models.fleet import Fleet
 
 if TYPE_CHECKING:
     from river import base

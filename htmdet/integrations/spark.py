@@ -12,8 +12,9 @@ from htmdet.check.timestamps import LAST_EPOCH, NO_TIME, Times
 from htmdet.check.timezone import check_timezone
 from htmdet.check.values import check_values
 from htmdet.config import Config
-from htmdet.detector import Detector
 from htmdet.errors import ConfigError, InputError, import_extra
+from htmdet.models.detector import Detector
+from htmdet.models.model import Batch
 from htmdet.result import to_frame
 
 import_extra("pyspark", "spark")
@@ -120,7 +121,7 @@ def _score(detector: Detector, rows: pd.DataFrame) -> pd.DataFrame:
     skipped = np.searchsorted(instant[order], NO_TIME + 1 if latest is None else latest // 1000)
     fresh = order[skipped:]
     scores = to_frame(
-        detector.run_checked(values[fresh], Times(instant[fresh] * 1000, wall[fresh] * 1000)), None
+        detector.score(Batch(values[fresh], Times(instant[fresh] * 1000, wall[fresh] * 1000))), None
     )
     fillers = {"score": np.nan, "alarm": False, "reason": "", "warmup": False, "missing": False}
     return pd.DataFrame(

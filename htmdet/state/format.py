@@ -6,14 +6,14 @@ import json
 import math
 import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from htmdet.errors import StateError
 
-VERSION = 1
+VERSION = 2
 MAX_RECORD_BYTES = 1 << 30
 MAX_EXPANSION = 500
 
@@ -36,6 +36,16 @@ class Snapshot(NamedTuple):
     meta: dict[str, Any]
     arrays: dict[str, np.ndarray]
     parts: Iterable["Snapshot"] = ()
+    version: int = VERSION
+    """Of the file that it was read from."""
+
+
+def upgraded(snapshot: Snapshot, migrations: Mapping[int, Callable[[Snapshot], Snapshot]]) -> Snapshot:
+    """The snapshot in today's format. `migrations[n]` takes one from version n to the next."""
+    for version in range(snapshot.version, VERSION):
+        if version in migrations:
+            snapshot = migrations[version](snapshot)
+    return snapshot._replace(version=VERSION)
 
 
 def write_state(file: BinaryIO, kind: str, snapshot: Snapshot) -> None:
@@ -63,7 +73,7 @@ def read_state(file: BinaryIO, kind: str) -> Snapshot:
     if (found := _kind(preamble)) != kind:
         raise StateError(f"it holds a saved {found!r}, not a {kind!r}")
     file.seek(_PREAMBLE.size)
-    return next(_read_siblings(file, body_bytes, lazy=True), Snapshot({}, {}))
+    return next(_read_siblings(file, body_bytes, version, lazy=True), Snapshot({}, {}))
 
 
 def saved_kind(path: str | os.PathLike[str]) -> str:
@@ -115,11 +125,13 @@ def _verify_checksum(file: BinaryIO, body_bytes: int) -> None:
         raise StateError("it is damaged: its checksum does not match")
 
 
-def _read_siblings(file: BinaryIO, body_bytes: int, *, lazy: bool = False) -> Iterator[Snapshot]:
+def _read_siblings(
+    file: BinaryIO, body_bytes: int, version: int, *, lazy: bool = False
+) -> Iterator[Snapshot]:
     while (sizes := file.read(_SIZES.size)) != _END_OF_PARTS:
         meta, arrays = _read_record(file, body_bytes, *_SIZES.unpack(sizes))
-        parts = _read_siblings(file, body_bytes)
-        yield Snapshot(meta, arrays, parts if lazy else list(parts))
+        parts = _read_siblings(file, body_bytes, version)
+        yield Snapshot(meta, arrays, parts if lazy else list(parts), version)
 
 
 def _read_record(

@@ -7,9 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import encoders
 import htmdet
 import nab_runner
+from htmdet import encoders
 from htmdet.state.atomic import replacing
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from htmdet import Config, Detector, replay_scores
 from htmdet.errors import HtmdetError
+from htmdet.models.model import Batch
 from nab_runner.breakdown import by_file
 from nab_runner.contenders import give_range, range_margin, skip_missing
 from nab_runner.corpus import Corpus
@@ -34,7 +35,7 @@ def run_cells(corpus: Corpus, cells: Sequence[Cell], version: str) -> list[Outco
     first, streams = cells[0].config, corpus.streams
     detectors = ((Detector(give_range(first, stream.values)), stream) for stream in streams)
     if all((cell.config.score, cell.config.blend) == (first.score, first.blend) for cell in cells):
-        scores = [detector.run_checked(stream.values, stream.times).score for detector, stream in detectors]
+        scores = [detector.score(Batch(stream.values, stream.times)).score for detector, stream in detectors]
         return [_judge(corpus, cell, scores) for cell in cells]
     signals = [
         (detector.signals(stream.values, stream.times), stream.values) for detector, stream in detectors

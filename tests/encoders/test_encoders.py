@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from encoders import pack_words, random_distributed, sampled_linear, scalar
 from htmdet import make_config
+from htmdet.encoders import pack_words, random_distributed, sampled_linear, scalar
 
 
 def test_noon_has_the_published_bits():

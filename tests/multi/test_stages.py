@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from encoders import categories
-from htmdet.multi.combine import combine, make_bars
-from htmdet.multi.context import ContextCoder
-from htmdet.multi.fit import BEST, TO_CONTEXT, choose_terms
-from htmdet.multi.relations import Relations
-from htmdet.multi.switches import excuse, make_switches
-from htmdet.multi.window import trailing_mean
+from htmdet.encoders import categories
+from htmdet.models.multi.combine import combine, make_bars
+from htmdet.models.multi.context import ContextCoder
+from htmdet.models.multi.fit import BEST, TO_CONTEXT, choose_terms
+from htmdet.models.multi.relations import Relations
+from htmdet.models.multi.switches import excuse, make_switches
+from htmdet.models.multi.window import trailing_mean
 
 
 def test_trailing_means_on_paper():
@@ -50,7 +50,7 @@ def test_a_rounding_step_between_copies_is_no_break():
 
 
 def test_partners_are_found_beyond_one_pool(monkeypatch):
-    monkeypatch.setattr("htmdet.multi.fit.POOL", 4)
+    monkeypatch.setattr("htmdet.models.multi.fit.POOL", 4)
     table = np.random.default_rng(0).normal(size=(1400, 12))
     table[:, 11] = table[:, 0]
     relations = Relations(12, 0)

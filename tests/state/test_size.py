@@ -1,8 +1,8 @@
 import numpy as np
 
 from htmdet import Detector
-from htmdet.engine.step import enlarge
-from htmdet.engine.storage import own_arrays
+from htmdet.models.engine import enlarge
+from htmdet.state.fields import own_arrays
 
 
 def test_noise_saves_in_under_500_kilobytes():

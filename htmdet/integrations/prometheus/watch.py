@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
+from htmdet.alarms.stage import make_alarms
 from htmdet.check.timestamps import check_timestamps
 from htmdet.check.timezone import check_timezone
 from htmdet.check.values import check_values
-from htmdet.engine.alarm import make_alarms
 from htmdet.errors import ConfigError, InputError, StateError
-from htmdet.fleet import Fleet
 from htmdet.integrations.prometheus.client import Series
-from htmdet.result import REASONS
+from htmdet.models.fleet import Fleet
+from htmdet.models.model import Batch
 from htmdet.state import Saveable, Snapshot
 from htmdet.write.incidents import Incident, IncidentTracker
 
@@ -77,8 +77,10 @@ class Watch(Saveable):
         values = check_values(np.concatenate([series.values for series in page]))
         stamps = pd.to_datetime(np.concatenate([series.times for series in page]), unit="ms", utc=True)
         times = check_timestamps(stamps.tz_convert(self.timezone), len(values))
-        scores = self.fleet.run_checked([*keys], np.repeat(np.arange(len(page)), counts), values, times)
-        reasons = np.array(REASONS, object)[scores.reason]
+        scores = self.fleet.score(
+            Batch(values, times, keys=keys, places=np.repeat(np.arange(len(page)), counts))
+        )
+        reasons = scores.reason
         opened, closed = [], []
         for key, series, end in zip(keys, page, counts.cumsum().tolist(), strict=True):
             rows = slice(end - len(series.times), end)

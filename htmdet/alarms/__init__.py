@@ -1,0 +1,1 @@
+"""Scores become alarms and incidents, under the rules that the user sets."""

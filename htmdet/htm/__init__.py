@@ -1,0 +1,1 @@
+"""The spatial pooler and the temporal memory."""

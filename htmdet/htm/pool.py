@@ -1,0 +1,178 @@
+"""The spatial pooler: input bits in, a fixed number of active columns out."""
+
+import functools
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from htmdet.compiled.arrays import record, resized, with_room, zeros
+from htmdet.compiled.bits import copy, lowest_bit, no_bits, popcount, word_count
+from htmdet.compiled.jit import inline, stage
+from htmdet.compiled.lanes import LANES, at_least
+from htmdet.encoders import pack_words, scramble
+from htmdet.htm.settings import PoolerConfig
+from htmdet.htm.synapses import Synapses, adapt, excite, steps
+from htmdet.state.fields import Scratch, Shared, Shares
+
+NEVER_ACTIVE = -1
+
+
+class Pooler(NamedTuple):
+    """A stream activates few of the columns. Each gets an id, and its own permanences, on its first win."""
+
+    learns: bool
+    increment: int
+    decrement: int
+    synapses: Annotated[Synapses, Shares(("tile_of", "present"))]  # a segment a column, permanences by id
+    initial_permanences: Shared  # [column, slot]
+    initial_connected: Shared
+    id_of: np.ndarray  # [column]
+    active: np.ndarray  # a bit per column
+    active_columns: Scratch  # the same as a list, from the last row that was taught
+    active_ids: Scratch  # their ids
+    now: np.ndarray
+
+
+def make_pooler(config: PoolerConfig, inputs: int, seed: int) -> Pooler:
+    tile_of, present, connected, initial = _wiring(config, inputs, seed)
+    synapses = Synapses(
+        connected_from=steps(config.connected),
+        tile_of=tile_of,
+        present=present,
+        connected=resized(connected, len(connected)),
+        permanences=zeros((0, initial.shape[1]), np.int16),
+        excitation=zeros((len(tile_of), LANES), np.int16),
+        slots=no_bits(initial.shape[1] + 64),
+    )
+    return Pooler(
+        learns=config.learns,
+        increment=steps(config.increment),
+        decrement=steps(config.decrement),
+        synapses=synapses,
+        initial_permanences=initial,
+        initial_connected=connected,
+        id_of=np.full(config.columns, NEVER_ACTIVE, dtype=np.int32),
+        active=no_bits(config.columns),
+        active_columns=np.zeros(config.active, dtype=np.int32),
+        active_ids=np.zeros(config.active, dtype=np.int32),
+        now=record(ids=0, cutoff=0),
+    )
+
+
+def initial_synapses(config: PoolerConfig, inputs: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's potential inputs, in order, and their permanences."""
+    field, count = config.field(inputs), config.synapses(inputs)
+    centres = (np.arange(config.columns) + 0.5) * inputs / config.columns
+    starts = np.clip(np.round(centres - field / 2).astype(int), 0, inputs - field)
+    # The index in the low bits makes the keys distinct, so every sort gives the same order.
+    keys = scramble(seed, "potential synapses", config.columns, field).astype(np.int64) << 32 | np.arange(
+        field
+    )
+    potential = starts[:, None] + np.sort(np.partition(keys, count - 1)[:, :count] & 0xFFFFFFFF)
+    low, high = steps(config.initial_low), steps(config.initial_high)
+    return potential, low + scramble(seed, "permanences", config.columns, count) % (high - low + 1)
+
+
+@functools.lru_cache(maxsize=16)
+def _wiring(config: PoolerConfig, inputs: int, seed: int) -> tuple[np.ndarray, ...]:
+    """The tables that every pooler of this kind starts from, and shares."""
+    potential, permanences = initial_synapses(config, inputs, seed)
+    groups, words = word_count(config.columns), word_count(inputs)
+
+    def tiles(flags: np.ndarray | bool) -> np.ndarray:
+        bits = np.zeros((groups * LANES, inputs), dtype=bool)
+        np.put_along_axis(bits[: config.columns], potential, flags, axis=1)
+        table = zeros((1 + groups * words, LANES), np.int64)
+        table[1:] = (
+            pack_words(bits)
+            .view(np.int64)
+            .reshape(groups, LANES, words)
+            .transpose(2, 0, 1)
+            .reshape(-1, LANES)
+        )
+        return table
+
+    initial = zeros((config.columns, word_count(potential.shape[1]) * LANES), np.int16)
+    initial[:, : potential.shape[1]] = permanences
+    tile_of = np.arange(1, 1 + groups * words, dtype=np.int32).reshape(words, groups).T.copy()
+    return tile_of, tiles(True), tiles(permanences >= steps(config.connected)), initial
+
+
+@inline
+def _rows_needed(pooler: Pooler) -> int:
+    return min(pooler.now[0]["ids"] + len(pooler.active_ids), len(pooler.id_of))
+
+
+def enlarge_pooler(pooler: Pooler) -> Pooler:
+    permanences = with_room(pooler.synapses.permanences, _rows_needed.py_func(pooler), spare=64)
+    return pooler._replace(synapses=pooler.synapses._replace(permanences=permanences))
+
+
+@inline
+def pooler_has_room(pooler: Pooler) -> bool:
+    return _rows_needed(pooler) <= len(pooler.synapses.permanences)
+
+
+@inline
+def forget_pooler(pooler: Pooler) -> None:
+    for tile in range(len(pooler.initial_connected)):
+        copy(pooler.initial_connected[tile], pooler.synapses.connected[tile], LANES)
+    for column in range(len(pooler.id_of)):
+        pooler.id_of[column] = NEVER_ACTIVE
+    pooler.now[0]["ids"] = 0
+
+
+@stage
+def choose_columns(pooler: Pooler, inputs: np.ndarray) -> None:
+    """Mark the most excited columns in `active`. Of those that tie, the lowest win."""
+    excitation, groups, wanted = pooler.synapses.excitation, len(pooler.active), len(pooler.active_ids)
+    excite(pooler.synapses, groups, inputs, len(inputs))
+
+    cutoff = pooler.now[0]["cutoff"]  # the last row's is nearly always right or one off
+    while _count_at_least(excitation, cutoff) < wanted:
+        cutoff -= 1
+    while True:
+        above = _count_at_least(excitation, cutoff + 1)
+        if above < wanted:
+            break
+        cutoff += 1
+    pooler.now[0]["cutoff"] = cutoff
+
+    places = wanted - above
+    for group in range(groups):
+        winners = at_least(excitation, group, 0, cutoff + 1)
+        tied = at_least(excitation, group, 0, cutoff) & ~winners if places else 0
+        while tied and places:
+            winners |= tied & -tied
+            tied &= tied - 1
+            places -= 1
+        pooler.active[group] = winners
+
+
+@inline
+def _count_at_least(excitation: np.ndarray, floor: int) -> int:
+    count = 0
+    for group in range(len(excitation)):
+        count += popcount(at_least(excitation, group, 0, floor))
+    return count
+
+
+@stage
+def teach_columns(pooler: Pooler, inputs: np.ndarray) -> None:
+    """List the active columns' ids, and move their permanences towards the input."""
+    synapses, now, rank = pooler.synapses, pooler.now[0], 0
+    for group in range(len(pooler.active)):
+        winners = pooler.active[group]
+        while winners:
+            column = group * LANES + lowest_bit(winners)
+            winners &= winners - 1
+            if pooler.id_of[column] == NEVER_ACTIVE:
+                initial = pooler.initial_permanences[column]
+                copy(initial, synapses.permanences[now["ids"]], len(initial))
+                pooler.id_of[column] = now["ids"]
+                now["ids"] += 1
+            row = pooler.id_of[column]
+            pooler.active_columns[rank], pooler.active_ids[rank] = column, row
+            rank += 1
+            if pooler.learns:
+                adapt(synapses, column, row, inputs, len(inputs), pooler.increment, -pooler.decrement)

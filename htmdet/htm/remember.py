@@ -1,0 +1,332 @@
+"""The temporal memory: which of the active columns were predicted, and learning so that they will be.
+
+Sources are numbered as bits: the context first, in whole words, then cell `c` of the column with id `i`
+at `first_cell + i * depth + c`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from htmdet.compiled.arrays import record, resized, with_room, zeros
+from htmdet.compiled.bits import clear, copy, has_bit, lowest_bit, no_bits, set_bit, shift_down, word_count
+from htmdet.compiled.jit import inline, stage
+from htmdet.compiled.lanes import LANES, at_least
+from htmdet.config import Config
+from htmdet.encoders import scramble
+from htmdet.htm.synapses import (
+    NO_TILE,
+    Synapses,
+    adapt,
+    add,
+    excite,
+    overlap,
+    remove_all,
+    remove_dead,
+    steps,
+)
+from htmdet.state.fields import Scratch
+
+NO_SEGMENT = -1
+CELL, OLDER, SIZE = range(3)  # of a segment: its cell, its column's next older segment, its synapse count
+SOURCES, LAST_SOURCES, PREDICTED, LAST_PREDICTED, FIRING, GROWING, EVERY = range(7)
+
+
+class MemoryRules(NamedTuple):
+    depth: int
+    first_cell: int
+    max_segments: int
+    max_synapses: int
+    threshold: int
+    match_threshold: int
+    new_synapses: int
+    distinct_draws: bool
+    initial: int
+    increment: int
+    decrement: int
+    punishment: int
+
+
+class Memory(NamedTuple):
+    rules: MemoryRules
+    synapses: Synapses
+    segments: np.ndarray  # [segment, CELL | OLDER | SIZE]
+    newest_segment: np.ndarray  # [column id]
+    best_segment: np.ndarray  # [source]: the one that last predicted this cell
+    sets: np.ndarray  # [SOURCES | ... | EVERY, word]: sets of sources
+    winners: np.ndarray  # the cell that learnt in each of the last step's columns
+    candidates: Scratch  # the sources that a segment may grow to
+    cell_load: Scratch  # segments on each cell of one column
+    burst: Scratch  # for each active column
+    now: np.ndarray
+
+
+def make_memory(config: Config, context_words: int) -> Memory:
+    memory, columns, active = config.memory, config.pooler.columns, config.pooler.active
+    rules = MemoryRules(
+        depth=memory.cells_per_column,
+        first_cell=context_words * 64,
+        max_segments=memory.max_segments,
+        max_synapses=memory.max_synapses,
+        threshold=memory.threshold,
+        match_threshold=memory.match_threshold,
+        new_synapses=memory.new_synapses,
+        distinct_draws=memory.distinct_draws,
+        initial=steps(memory.initial),
+        increment=steps(memory.increment),
+        decrement=steps(memory.decrement),
+        punishment=steps(memory.punishment),
+    )
+    words, width = context_words + word_count(columns * rules.depth), word_count(rules.max_synapses) * LANES
+    synapses = Synapses(
+        connected_from=steps(memory.connected),
+        tile_of=zeros((0, words), np.int32),
+        present=zeros((1, LANES), np.int64),
+        connected=zeros((1, LANES), np.int64),
+        permanences=zeros((0, width), np.int16),
+        excitation=zeros((0, LANES), np.int16),
+        slots=no_bits(width + 64),
+    )
+    sets = zeros((EVERY + 1, words), np.int64)
+    sets[EVERY] = -1
+    return Memory(
+        rules=rules,
+        synapses=synapses,
+        segments=zeros((0, 3), np.int32),
+        newest_segment=np.full(columns, NO_SEGMENT, dtype=np.int32),
+        best_segment=np.zeros(words * 64, dtype=np.int32),
+        sets=sets,
+        winners=np.zeros(active, dtype=np.int32),
+        candidates=np.zeros(rules.first_cell + active, dtype=np.int32),
+        cell_load=np.zeros(rules.depth, dtype=np.int32),
+        burst=np.zeros(active, dtype=np.uint8),
+        now=record(
+            segments=0,
+            tiles=1,
+            words=context_words,
+            winners=0,
+            random=int(scramble(config.seed, "memory", 1)[0]),
+        ),
+    )
+
+
+@inline
+def _room_needed(memory: Memory) -> tuple[int, int]:
+    """The most segments and tiles that can be in use after one more step."""
+    now, columns = memory.now[0], len(memory.winners)
+    segments = now["segments"] + columns
+    every_tile = 1 + ((segments + 63) >> 6) * now["words"]
+    return segments, min(every_tile, now["tiles"] + columns * memory.rules.new_synapses)
+
+
+@inline
+def memory_has_room(memory: Memory) -> bool:
+    segments, tiles = _room_needed(memory)
+    return segments <= len(memory.segments) and tiles <= len(memory.synapses.present)
+
+
+def enlarge_memory(memory: Memory) -> Memory:
+    segments, tiles = _room_needed.py_func(memory)
+    old = memory.synapses
+    synapses = old._replace(
+        present=with_room(old.present, tiles, spare=16), connected=with_room(old.connected, tiles, spare=16)
+    )
+    table = with_room(memory.segments, segments, spare=6144 // old.permanences.shape[1])
+    if table is not memory.segments:
+        synapses = synapses._replace(
+            permanences=resized(old.permanences, len(table)),
+            tile_of=resized(old.tile_of, word_count(len(table))),
+            excitation=resized(old.excitation, word_count(len(table))),
+        )
+    return memory._replace(synapses=synapses, segments=table)
+
+
+@inline
+def forget_memory(memory: Memory) -> None:
+    synapses, now = memory.synapses, memory.now[0]
+    for segment in range(now["segments"]):
+        remove_all(synapses, segment, now["words"])
+        memory.segments[segment, SIZE] = 0
+    for group in range(len(synapses.tile_of)):
+        clear(synapses.tile_of[group], now["words"])
+    for column_id in range(len(memory.newest_segment)):
+        memory.newest_segment[column_id] = NO_SEGMENT
+    for sources in range(EVERY):
+        clear(memory.sets[sources], now["words"])
+    clear(memory.best_segment, now["words"] * 64)
+    now["segments"], now["tiles"], now["words"], now["winners"] = 0, 1, memory.rules.first_cell >> 6, 0
+
+
+@stage
+def predict(memory: Memory, context: np.ndarray) -> None:
+    """Predict cells from the last step's cells and the context, and weaken failed predictions."""
+    synapses, sets, now = memory.synapses, memory.sets, memory.now[0]
+    words, groups = now["words"], (now["segments"] + 63) >> 6
+    for word in range(words):
+        sets[LAST_SOURCES, word], sets[LAST_PREDICTED, word] = sets[SOURCES, word], sets[PREDICTED, word]
+        sets[SOURCES, word], sets[PREDICTED, word] = sets[FIRING, word], 0
+    copy(context, sets[SOURCES], len(context))
+
+    excite(synapses, groups, sets[SOURCES], words)
+    for group in range(groups):
+        predicting = at_least(synapses.excitation, group, 0, memory.rules.threshold)
+        while predicting:
+            segment = group * LANES + lowest_bit(predicting)
+            predicting &= predicting - 1
+            cell = memory.segments[segment, CELL]
+            if not has_bit(sets[PREDICTED], cell) or _outdoes(synapses, segment, memory.best_segment[cell]):
+                memory.best_segment[cell] = segment
+                set_bit(sets[PREDICTED], cell)
+
+    for word in range(words if memory.rules.punishment else 0):
+        failed = sets[LAST_PREDICTED, word] & ~sets[FIRING, word] & ~sets[PREDICTED, word]
+        while failed:
+            segment = memory.best_segment[word * 64 + lowest_bit(failed)]
+            failed &= failed - 1
+            adapt(synapses, segment, segment, sets[LAST_SOURCES], words, -memory.rules.punishment, 0)
+
+
+@inline
+def _excitation(synapses: Synapses, segment: int) -> int:
+    return synapses.excitation[segment >> 6, segment & 63]
+
+
+@inline
+def _outdoes(synapses: Synapses, segment: int, rival: int) -> bool:
+    return _excitation(synapses, segment) > _excitation(synapses, rival)
+
+
+@stage
+def activate(memory: Memory, column_ids: np.ndarray, ids_in_use: int) -> None:
+    """Fire each active column's predicted cells, or all its cells, and teach one segment in it."""
+    rules, synapses, now, firing = memory.rules, memory.synapses, memory.now[0], memory.sets[FIRING]
+    candidates = _list_candidates(memory)
+    clear(firing, now["words"])
+    for rank in range(len(column_ids)):
+        first = rules.first_cell + column_ids[rank] * rules.depth
+        segment, excitation = NO_SEGMENT, 0
+        for cell in range(first, first + rules.depth):
+            if has_bit(memory.sets[PREDICTED], cell):
+                set_bit(firing, cell)
+                if _excitation(synapses, memory.best_segment[cell]) > excitation:
+                    segment = memory.best_segment[cell]
+                    excitation = _excitation(synapses, segment)
+
+        memory.burst[rank] = segment == NO_SEGMENT
+        if segment == NO_SEGMENT:
+            for cell in range(first, first + rules.depth):
+                set_bit(firing, cell)
+            segment, excitation = _best_match(memory, column_ids[rank])
+        if segment == NO_SEGMENT:
+            segment, excitation = _new_segment(memory, column_ids[rank]), 0
+
+        memory.winners[rank] = memory.segments[segment, CELL]
+        sources, words = memory.sets[SOURCES], now["words"]
+        remove_dead(synapses, segment, memory.segments[segment, SIZE], words)
+        size = adapt(synapses, segment, segment, sources, words, rules.increment, -rules.decrement)
+        if candidates and excitation < rules.new_synapses:
+            size = _grow(memory, segment, size, rules.new_synapses - excitation, candidates)
+        memory.segments[segment, SIZE] = size
+    now["winners"] = len(column_ids)
+    now["words"] = (rules.first_cell + ids_in_use * rules.depth + 63) >> 6
+
+
+@inline
+def _list_candidates(memory: Memory) -> int:
+    count = 0
+    for word in range(memory.rules.first_cell >> 6):
+        context = memory.sets[SOURCES, word]
+        while context:
+            memory.candidates[count] = word * 64 + lowest_bit(context)
+            context &= context - 1
+            count += 1
+    copy(memory.winners, memory.candidates[count:], memory.now[0]["winners"])
+    return count + memory.now[0]["winners"]
+
+
+@inline
+def _best_match(memory: Memory, column_id: int) -> tuple[int, int]:
+    """The oldest of a column's segments with most synapses to active sources, if it has enough."""
+    synapses, best, most = memory.synapses, NO_SEGMENT, memory.rules.match_threshold
+    segment = memory.newest_segment[column_id]
+    while segment != NO_SEGMENT:
+        matches = overlap(synapses, synapses.present, segment, memory.sets[SOURCES], memory.now[0]["words"])
+        if matches >= most:
+            best, most = segment, matches
+        segment = memory.segments[segment, OLDER]
+    return best, most
+
+
+@inline
+def _new_segment(memory: Memory, column_id: int) -> int:
+    """An empty segment on the column's least used cell. On a full cell it replaces the least connected."""
+    rules, synapses, segments, now, load = (
+        memory.rules,
+        memory.synapses,
+        memory.segments,
+        memory.now[0],
+        memory.cell_load,
+    )
+    first = rules.first_cell + column_id * rules.depth
+    clear(load, rules.depth)
+    segment = memory.newest_segment[column_id]
+    while segment != NO_SEGMENT:
+        load[segments[segment, CELL] - first] += 1
+        segment = segments[segment, OLDER]
+    lightest = 0
+    for cell in range(1, rules.depth):
+        if load[cell] < load[lightest]:
+            lightest = cell
+
+    if load[lightest] < rules.max_segments:
+        segment = now["segments"]
+        now["segments"] += 1
+        segments[segment, CELL], segments[segment, OLDER] = first + lightest, memory.newest_segment[column_id]
+        memory.newest_segment[column_id] = segment
+        return segment
+
+    weakest, fewest = NO_SEGMENT, rules.max_synapses
+    segment = memory.newest_segment[column_id]
+    while segment != NO_SEGMENT:
+        if segments[segment, CELL] == first + lightest:
+            connected = overlap(synapses, synapses.connected, segment, memory.sets[EVERY], now["words"])
+            if connected <= fewest:
+                weakest, fewest = segment, connected
+        segment = segments[segment, OLDER]
+    remove_all(synapses, weakest, now["words"])
+    segments[weakest, SIZE] = 0
+    return weakest
+
+
+@inline
+def _grow(memory: Memory, segment: int, size: int, draws: int, candidates: int) -> int:
+    """Grow synapses to those randomly drawn candidates that the segment lacks. Returns its new size."""
+    synapses, now, growing, new_size = memory.synapses, memory.now[0], memory.sets[GROWING], size
+    sources = memory.candidates
+    while draws and candidates:
+        place = _random_below(memory.now, candidates)
+        word, bit = sources[place] >> 6, 1 << (sources[place] & 63)
+        tile = synapses.tile_of[segment >> 6, word]
+        lacks = not (synapses.present[tile, segment & 63] | growing[word]) & bit
+        if memory.rules.distinct_draws:
+            candidates -= 1
+            sources[place], sources[candidates] = sources[candidates], sources[place]
+        draws -= lacks or not memory.rules.distinct_draws
+        if lacks and new_size < memory.rules.max_synapses:
+            growing[word] |= bit
+            new_size += 1
+            if tile == NO_TILE:
+                synapses.tile_of[segment >> 6, word] = now["tiles"]
+                now["tiles"] += 1
+    if new_size > size:
+        add(synapses, segment, size, growing, now["words"], memory.rules.initial)
+        clear(growing, now["words"])
+    return new_size
+
+
+@inline
+def _random_below(now: np.ndarray, limit: int) -> int:
+    """The high half of a linear congruential generator, with Knuth's MMIX constants."""
+    state = np.uint64(now[0]["random"]) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    now[0]["random"] = np.int64(state)
+    return shift_down(now[0]["random"], 32) * limit >> 32

@@ -1,0 +1,1 @@
+"""The measures of surprise, and the judge that joins them into a score."""
