@@ -1,0 +1,125 @@
+"""The incidents in what `run` returned, for any of the three models."""
+
+from dataclasses import replace
+from datetime import timedelta
+from datetime import timezone as fixed_zone
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from htmdet.alarms.incidents import Incident, IncidentTracker, Moment, all_incidents
+from htmdet.check.keys import check_keys
+from htmdet.check.stream import index_timestamps
+from htmdet.check.timestamps import NO_TIME, check_timestamps
+from htmdet.check.values import check_values
+from htmdet.errors import InputError
+from htmdet.models.model import Batch
+from htmdet.models.multi.table import check_table, take_channels
+from htmdet.result import CODED, ROW, ChannelScores, Scores
+
+PEAK_FIELDS = ("score", "value", "expected", "low", "high", "reason")
+
+
+class Scored(NamedTuple):
+    """A result and its input, as the model saw them. Rows are in input order."""
+
+    batch: Batch
+    scores: Scores
+    channels: tuple[str | int, ...]
+
+
+def incidents(
+    found: pd.DataFrame, values: Any, timestamps: Any = None, *, keys: Any = None, timezone: str | None = None
+) -> pd.DataFrame:
+    """A row for each incident in `found`, the result of `run`. The other arguments are what `run` was given.
+
+    Pass `timezone` if the detector has one. Without timestamps, times are positions in `values`.
+
+    >>> from htmdet import Detector
+    >>> values = [20.0] * 500 + [35.0]
+    >>> incidents(Detector().run(values), values)[["alarm", "value", "open"]].values.tolist()
+    [[500, 35.0, True]]
+    """
+    scored = read_result(found, values, timestamps, keys)
+    listed, times = find_incidents(scored, timezone), scored.batch.times
+    zone = timezone or getattr(
+        getattr(found.index if timestamps is None else timestamps, "dtype", 0), "tz", None
+    )
+    zoned = bool((times.instant != times.wall).any())
+
+    def when(moment: Moment) -> Any:
+        if moment.instant == NO_TIME:
+            return moment.row
+        if not (zone or zoned):
+            return pd.Timestamp(moment.instant)
+        own = fixed_zone(timedelta(microseconds=(moment.wall - moment.instant) // 1000))
+        return pd.Timestamp(moment.instant, tz="UTC").tz_convert(zone or own)
+
+    columns = {
+        "id": [each.id for each in listed],
+        "key": [each.key for each in listed],
+        **{name: [when(getattr(each, name)) for each in listed] for name in ("onset", "alarm", "end")},
+        "open": [not each.ending for each in listed],
+        "ending": [each.ending for each in listed],
+        "alarms": [each.alarms for each in listed],
+        "peak": [when(each.peak.at) for each in listed],
+        **{name: [getattr(each.peak, name) for each in listed] for name in (*PEAK_FIELDS, "channel")},
+        "channels": [each.channels for each in listed],
+    }
+    unused = ["key"] * (scored.batch.places is None) + ["channel", "channels"] * (not scored.channels)
+    return pd.DataFrame(columns).drop(columns=unused).astype({"open": bool, "alarms": int})
+
+
+def find_incidents(scored: Scored, timezone: str | None = None) -> list[Incident]:
+    """`Moment.row` is a position in the input."""
+    batch, scores, channels = scored
+    order = np.arange(len(scores))
+    if (batch.times.instant != NO_TIME).all():
+        order = np.argsort(batch.times.instant, kind="stable")
+    places = None if batch.places is None else batch.places[order]
+    batch = Batch(batch.values[order], batch.times.take(order), keys=batch.keys, places=places)
+    scores = replace(
+        scores,
+        rows=scores.rows[order],
+        reasons={int(at): scores.reasons[order[at]] for at in np.flatnonzero(scores.alarm[order])},
+        channels=scores.channels and ChannelScores(*(part[order] for part in scores.channels)),
+    )
+    tracker = IncidentTracker(channels, lambda key: timezone)
+    return all_incidents(tracker.add(batch, scores, order), tracker)
+
+
+def read_result(found: pd.DataFrame, values: Any, timestamps: Any = None, keys: Any = None) -> Scored:
+    """The inverse of `run`'s last step."""
+    if not isinstance(found, pd.DataFrame) or not {*(ROW.names or ()), "reason"} <= set(found.columns):
+        raise InputError("`found` must be the table that `run` returned, with all its columns")
+    rows = np.zeros(len(found), ROW)
+    for name in ROW.names or ():
+        rows[name] = pd.Index(CODED[name]).get_indexer(found[name]) if name in CODED else found[name]
+    alarms = np.flatnonzero(rows["alarm"]).tolist()
+    scores = Scores(rows, dict(zip(alarms, found["reason"].iloc[alarms], strict=True)))
+    channels = tuple(found["channel"].cat.categories.tolist()) if "channel" in found else ()
+    if channels:
+        numbers = np.column_stack(take_channels(check_table(values), channels, check_values))
+        scores.channels = _channel_scores(found, channels)
+    else:
+        numbers = check_values(values)
+    if len(numbers) != len(found):
+        raise InputError(f"there are {len(found):,} results but {len(numbers):,} values")
+    times = check_timestamps(index_timestamps(found.index) if timestamps is None else timestamps, len(found))
+    distinct, places = ((), None) if keys is None else check_keys(keys, len(found))
+    return Scored(Batch(numbers, times, keys=distinct, places=places), scores, channels)
+
+
+def _channel_scores(found: pd.DataFrame, channels: tuple[str | int, ...]) -> ChannelScores:
+    blamed = found["channel"].cat.codes.to_numpy(np.int64)
+    wrong = np.zeros((len(found), len(channels)), bool)
+    flagged, place = np.flatnonzero(found["incident"]), {name: at for at, name in enumerate(channels)}
+    named = found["channels"].iloc[flagged] if "channels" in found else zip(found["channel"].iloc[flagged])
+    for row, names in zip(flagged, named, strict=True):
+        wrong[row, [place[name] for name in names if name in place]] = True
+    bands = (
+        found.reindex(columns=[f"{part}[{name}]" for name in channels]).to_numpy(np.float64)
+        for part in ("expected", "low", "high")
+    )
+    return ChannelScores(blamed, wrong, *bands)
