@@ -32,12 +32,17 @@ def shift_down(typing: Any, word: Any, places: Any) -> Any:
     return types.int64(types.int64, types.int64), lambda _, builder, __, args: builder.lshr(*args)
 
 
+def has_fast_bmi2(processor: str, features: str) -> bool:
+    """AMD's processors before Zen 3 run `pext` and `pdep` as microcode, in up to 300 cycles."""
+    return "+bmi2" in features and processor not in ("bdver4", "znver1", "znver2")
+
+
 def _bmi2(instruction: str, portable: Any) -> Any:
-    """One x86 instruction where the processor has it, and the loop that does the same elsewhere."""
+    """One x86 instruction where that is fast, and the loop that does the same elsewhere."""
     signature = types.int64(types.int64, types.int64)
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        if "+bmi2" in context.codegen().magic_tuple()[2]:
+        if has_fast_bmi2(*context.codegen().magic_tuple()[1:]):
             return call_llvm(builder, f"llvm.x86.bmi.{instruction}.64", *args)
         return context.compile_internal(builder, portable, signature, args)
 

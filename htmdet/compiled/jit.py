@@ -1,18 +1,17 @@
 """How kernels are compiled and cached."""
 
 import contextlib
-import functools
-import hashlib
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba import extending
 from numba.core import event
 
-_KERNEL_FOLDERS = ("compiled", "htm", "baseline", "signals", "alarms", "models", "multi")
+from htmdet.compiled.cache import KernelCache
+
+_NOWHERE_TO_CACHE = "every run must, until NUMBA_CACHE_DIR names a writable folder"
 _njit: Any = numba.njit  # its type stubs know only some of its options
 # Counting references to arrays would cost more than the work itself, and inner kernels allocate nothing.
 _INNER = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -35,24 +34,11 @@ def intrinsic(function: Callable[..., Any]) -> Any:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile, and cache on disk, a function that Python calls. It releases the GIL."""
-    # numba notices only changes to the function's own file; the cache is named after the qualified name.
-    function.__qualname__ += f"_{_engine_digest()}"
     compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    with contextlib.suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
-        compiled.enable_caching()
+    with contextlib.suppress(RuntimeError):  # there is nowhere to cache
+        compiled._cache = KernelCache(function)
     _NOTICE.kernels.add(compiled)
     return compiled
-
-
-@functools.cache
-def _engine_digest() -> str:
-    sources = [
-        path.read_bytes()
-        for path in sorted(Path(__file__).parents[1].rglob("*.py"))
-        if path.parent.name in _KERNEL_FOLDERS
-    ]
-    checked = bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
-    return hashlib.sha256(b"".join(sources) + bytes([checked])).hexdigest()[:8]
 
 
 class _CompileNotice(event.Listener):
@@ -65,7 +51,9 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.given and started.data["dispatcher"] in self.kernels:
             self.given = True
-            print("htmdet: compiling for this machine; later runs start at once", file=sys.stderr)
+            kept = started.data["dispatcher"].stats.cache_path
+            outlook = "later runs start at once" if kept else _NOWHERE_TO_CACHE
+            print(f"htmdet: compiling for this machine; {outlook}", file=sys.stderr)
 
     def on_end(self, ended: event.Event) -> None:
         pass
