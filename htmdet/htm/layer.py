@@ -70,7 +70,8 @@ def forget_layer(layer: Layer) -> None:
 
 
 @stage
-def step_layer(layer: Layer, inputs: np.ndarray, context: np.ndarray) -> None:
+def step_layer(layer: Layer, inputs: np.ndarray, context: np.ndarray, learn: bool = True) -> None:
+    """Without `learn`, the layer moves on to this row and no synapse changes."""
     pooler = layer.pooler
     clear(layer.counts, len(COUNTS))
     choose_columns(pooler, inputs)
@@ -78,9 +79,9 @@ def step_layer(layer: Layer, inputs: np.ndarray, context: np.ndarray) -> None:
     for word in range(len(pooler.active)):
         new += popcount(pooler.active[word] & ~layer.last_active[word])
     if new >= layer.min_change:
-        teach_columns(pooler, inputs)
-        predict(layer.memory, context)
-        activate(layer.memory, pooler.active_ids, pooler.now[0]["ids"])
+        teach_columns(pooler, inputs, learn)
+        predict(layer.memory, context, learn)
+        activate(layer.memory, pooler.active_ids, pooler.now[0]["ids"], learn)
         _count_columns(layer, new)
 
 

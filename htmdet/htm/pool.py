@@ -158,7 +158,7 @@ def _count_at_least(excitation: np.ndarray, floor: int) -> int:
 
 
 @stage
-def teach_columns(pooler: Pooler, inputs: np.ndarray) -> None:
+def teach_columns(pooler: Pooler, inputs: np.ndarray, learn: bool) -> None:
     """List the active columns' ids, and move their permanences towards the input."""
     synapses, now, rank = pooler.synapses, pooler.now[0], 0
     for group in range(len(pooler.active)):
@@ -174,5 +174,5 @@ def teach_columns(pooler: Pooler, inputs: np.ndarray) -> None:
             row = pooler.id_of[column]
             pooler.active_columns[rank], pooler.active_ids[rank] = column, row
             rank += 1
-            if pooler.learns:
+            if learn and pooler.learns:
                 adapt(synapses, column, row, inputs, len(inputs), pooler.increment, -pooler.decrement)

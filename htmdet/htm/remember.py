@@ -158,7 +158,7 @@ def forget_memory(memory: Memory) -> None:
 
 
 @stage
-def predict(memory: Memory, context: np.ndarray) -> None:
+def predict(memory: Memory, context: np.ndarray, learn: bool) -> None:
     """Predict cells from the last step's cells and the context, and weaken failed predictions."""
     synapses, sets, now = memory.synapses, memory.sets, memory.now[0]
     words, groups = now["words"], (now["segments"] + 63) >> 6
@@ -178,7 +178,7 @@ def predict(memory: Memory, context: np.ndarray) -> None:
                 memory.best_segment[cell] = segment
                 set_bit(sets[PREDICTED], cell)
 
-    for word in range(words if memory.rules.punishment else 0):
+    for word in range(words if learn and memory.rules.punishment else 0):
         failed = sets[LAST_PREDICTED, word] & ~sets[FIRING, word] & ~sets[PREDICTED, word]
         while failed:
             segment = memory.best_segment[word * 64 + lowest_bit(failed)]
@@ -197,7 +197,7 @@ def _outdoes(synapses: Synapses, segment: int, rival: int) -> bool:
 
 
 @stage
-def activate(memory: Memory, column_ids: np.ndarray, ids_in_use: int) -> None:
+def activate(memory: Memory, column_ids: np.ndarray, ids_in_use: int, learn: bool) -> None:
     """Fire each active column's predicted cells, or all its cells, and teach one segment in it."""
     rules, synapses, now, firing = memory.rules, memory.synapses, memory.now[0], memory.sets[FIRING]
     candidates = _list_candidates(memory)
@@ -218,9 +218,15 @@ def activate(memory: Memory, column_ids: np.ndarray, ids_in_use: int) -> None:
                 set_bit(firing, cell)
             segment, excitation = _best_match(memory, column_ids[rank])
         if segment == NO_SEGMENT:
-            segment, excitation = _new_segment(memory, column_ids[rank]), 0
+            winner, excitation = _least_used_cell(memory, column_ids[rank]), 0
+        else:
+            winner = memory.segments[segment, CELL]
+        memory.winners[rank] = winner
+        if not learn:
+            continue
 
-        memory.winners[rank] = memory.segments[segment, CELL]
+        if segment == NO_SEGMENT:
+            segment = _new_segment(memory, column_ids[rank], winner)
         sources, words = memory.sets[SOURCES], now["words"]
         remove_dead(synapses, segment, memory.segments[segment, SIZE], words)
         size = adapt(synapses, segment, segment, sources, words, rules.increment, -rules.decrement)
@@ -258,37 +264,36 @@ def _best_match(memory: Memory, column_id: int) -> tuple[int, int]:
 
 
 @inline
-def _new_segment(memory: Memory, column_id: int) -> int:
-    """An empty segment on the column's least used cell. On a full cell it replaces the least connected."""
-    rules, synapses, segments, now, load = (
-        memory.rules,
-        memory.synapses,
-        memory.segments,
-        memory.now[0],
-        memory.cell_load,
-    )
-    first = rules.first_cell + column_id * rules.depth
-    clear(load, rules.depth)
+def _least_used_cell(memory: Memory, column_id: int) -> int:
+    """The column's first cell with fewest segments. It leaves each cell's count in `cell_load`."""
+    load, first = memory.cell_load, memory.rules.first_cell + column_id * memory.rules.depth
+    clear(load, len(load))
     segment = memory.newest_segment[column_id]
     while segment != NO_SEGMENT:
-        load[segments[segment, CELL] - first] += 1
-        segment = segments[segment, OLDER]
+        load[memory.segments[segment, CELL] - first] += 1
+        segment = memory.segments[segment, OLDER]
     lightest = 0
-    for cell in range(1, rules.depth):
+    for cell in range(1, len(load)):
         if load[cell] < load[lightest]:
             lightest = cell
+    return first + lightest
 
-    if load[lightest] < rules.max_segments:
+
+@inline
+def _new_segment(memory: Memory, column_id: int, cell: int) -> int:
+    """An empty segment on the cell. On a full cell it replaces the least connected."""
+    rules, synapses, segments, now = memory.rules, memory.synapses, memory.segments, memory.now[0]
+    if memory.cell_load[cell - rules.first_cell - column_id * rules.depth] < rules.max_segments:
         segment = now["segments"]
         now["segments"] += 1
-        segments[segment, CELL], segments[segment, OLDER] = first + lightest, memory.newest_segment[column_id]
+        segments[segment, CELL], segments[segment, OLDER] = cell, memory.newest_segment[column_id]
         memory.newest_segment[column_id] = segment
         return segment
 
     weakest, fewest = NO_SEGMENT, rules.max_synapses
     segment = memory.newest_segment[column_id]
     while segment != NO_SEGMENT:
-        if segments[segment, CELL] == first + lightest:
+        if segments[segment, CELL] == cell:
             connected = overlap(synapses, synapses.connected, segment, memory.sets[EVERY], now["words"])
             if connected <= fewest:
                 weakest, fewest = segment, connected

@@ -42,7 +42,7 @@ def _check_memory(memory: Memory, ids: int) -> None:
     count, sources = len(cells), rules.first_cell + ids * rules.depth
     require(now["words"] == word_count(sources), "sources")
     require(within(cells, rules.first_cell, sources), "cells")
-    require(now["winners"] == (len(memory.winners) if count else 0), "winners")
+    require(0 <= now["winners"] <= len(memory.winners), "winners")
     require(within(memory.winners[: now["winners"]], rules.first_cell, sources), "winners")
 
     # Each column's segments must form one chain, from the newest to the oldest.
