@@ -9,9 +9,20 @@ import pandas as pd
 from htmdet.errors import InputError, InputTypeError
 
 
+def is_frame(items: Any) -> bool:
+    """True of a pandas, polars or Arrow table."""
+    return isinstance(items, pd.DataFrame) or (hasattr(items, "to_pandas") and hasattr(items, "schema"))
+
+
+def to_frame(table: Any) -> pd.DataFrame:
+    return table if isinstance(table, pd.DataFrame) else table.to_pandas()
+
+
 def check_column(items: Any, what: str) -> pd.Series:
     if isinstance(items, pd.Series):
         return items
+    if is_frame(items) and items.shape[1] == 1:
+        return to_frame(items).iloc[:, 0]
     if isinstance(items, str | bytes | Mapping | Set) or not isinstance(items, Iterable):
         raise InputTypeError(f"{what} must be a list, an array or a Series, not {type(items).__name__}")
     if len(shape := getattr(items, "shape", [0])) != 1:

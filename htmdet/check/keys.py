@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from htmdet.check.column import check_column
+from htmdet.check.column import check_column, is_frame, to_frame
 from htmdet.errors import InputError, InputTypeError
 
 Key = str | int | float | tuple["Key", ...]
@@ -31,8 +31,8 @@ def check_key(key: Any) -> Key:
 
 def check_keys(keys: Any, rows: int) -> tuple[list[Key], np.ndarray]:
     """The distinct keys in order of first sight, and each row's place among them."""
-    if isinstance(keys, pd.DataFrame):
-        items = list(keys.itertuples(index=False, name=None))
+    if is_frame(keys):
+        items = list(to_frame(keys).itertuples(index=False, name=None))
     else:
         items = (keys if isinstance(keys, pd.MultiIndex) else check_column(keys, "keys")).tolist()
     if len(items) != rows:

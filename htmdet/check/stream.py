@@ -1,12 +1,14 @@
 """Values and timestamps together, as `run` takes them."""
 
-from datetime import date
+import reprlib
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from htmdet.check.timestamps import ISO_START, NO_TIME, Times, check_timestamps, epoch_instants
+from htmdet.check.column import is_frame
+from htmdet.check.table import check_table, index_timestamps
+from htmdet.check.timestamps import NO_TIME, Times, check_timestamps
 from htmdet.check.values import check_values
 from htmdet.errors import InputError
 
@@ -14,8 +16,14 @@ BUDGET_NEEDS_TIME = "alarms_per_day needs a timestamp on every row"
 
 
 def check_stream(values: Any, timestamps: Any) -> tuple[np.ndarray, Times, pd.Index | None]:
+    """`values` is a column, or a table with one column of values, whose time column may be named."""
+    if is_frame(values):
+        columns, times, index = check_table(values, timestamps)
+        return check_values(_value_column(columns)), times, index
     index = values.index if isinstance(values, pd.Series) else None
     numbers = check_values(values)
+    if index is not None and isinstance(timestamps, str) and timestamps in index.names:
+        timestamps = index.get_level_values(timestamps)
     return (
         numbers,
         check_timestamps(index_timestamps(index) if timestamps is None else timestamps, len(numbers)),
@@ -23,20 +31,20 @@ def check_stream(values: Any, timestamps: Any) -> tuple[np.ndarray, Times, pd.In
     )
 
 
+def _value_column(columns: dict[Any, pd.Series]) -> pd.Series:
+    """The only column, or the only one of numbers, or `value`. Text that varies may name several series."""
+    numeric = [name for name, column in columns.items() if column.dtype.kind in "biuf"]
+    chosen = ["value"] if "value" in numeric else numeric or list(columns)
+    others = (column for name, column in columns.items() if name not in numeric + chosen)
+    if len(chosen) != 1 or any(column.astype(str).nunique() > 1 for column in others):
+        raise InputError(
+            f"values must be a single column, but the table has {reprlib.repr(list(columns))}: "
+            "pass one of them, or use MultiDetector for channels and Fleet for separate series"
+        )
+    return columns[chosen[0]]
+
+
 def check_budget_times(values: np.ndarray, times: Times) -> None:
     """An alarm budget runs on the clock. `values` has a row for each time, of one channel or several."""
     if not np.isnan(values[times.instant == NO_TIME]).all():
         raise InputError(BUDGET_NEEDS_TIME)
-
-
-def index_timestamps(index: pd.Index | None) -> pd.Index | None:
-    """The index if it holds times; None if it holds row numbers or other labels."""
-    if index is None or isinstance(index, pd.RangeIndex | pd.MultiIndex):
-        return None
-    if index.dtype in (np.int64, np.float64):
-        epochs = index.is_monotonic_increasing and (epoch_instants(index.to_numpy()) != NO_TIME).all()
-        return index if epochs else None
-    first = next(iter(index.dropna()[:1]), None)
-    if isinstance(first, str):
-        return index if ISO_START.match(first) and first[7:8] == "-" else None
-    return index if isinstance(first, date | np.datetime64 | pd.Period) else None

@@ -11,8 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from htmdet.check.column import check_column
 from htmdet.errors import InputError, InputTypeError
@@ -28,7 +26,6 @@ FIRST_EPOCH, LAST_EPOCH = 10**17, 9 * 10**18
 # Stricter than datetime.fromisoformat, which takes some 13-digit epochs for dates in the 1700s.
 ISO_START = re.compile(r"\d{4}-|\d{8}(T|$)")
 NANOSECOND_DIGITS = re.compile(r"[.,]\d{6}(\d{1,3})")
-ISO_OFFSET = r"(Z|[+-]\d\d(:?\d\d)?)$"
 
 
 class Times(NamedTuple):
@@ -129,31 +126,6 @@ def epoch_instants(numbers: np.ndarray) -> np.ndarray:
     return instants
 
 
-def arrow_times(stamps: pa.Array) -> Times:
-    """Times of an Arrow array of timestamps or dates. Raises ArrowInvalid outside the years 1678 to 2261."""
-    zone = getattr(stamps.type, "tz", None)
-    stamps = stamps.cast(pa.timestamp("ns", zone))
-    instant = nanoseconds(stamps)
-    return Times(instant, nanoseconds(pc.local_timestamp(stamps)) if zone else instant)
-
-
-def iso_times(texts: pa.Array) -> Times:
-    """Times of ISO strings, all with an offset or all without. Raises ArrowInvalid for anything else."""
-    first = texts.drop_null()[:1].to_pylist()
-    if not (first and re.search(ISO_OFFSET, first[0][11:])):
-        return arrow_times(texts.cast(pa.timestamp("ns")))
-    instant = nanoseconds(texts.cast(pa.timestamp("ns", "UTC")))
-    if pc.all(pc.ends_with(texts, "Z")).as_py():
-        return Times(instant, instant)
-    return Times(
-        instant, nanoseconds(pc.replace_substring_regex(texts, ISO_OFFSET, "").cast(pa.timestamp("ns")))
-    )
-
-
-def nanoseconds(stamps: pa.Array) -> np.ndarray:
-    return np.array(stamps.cast(pa.int64()).fill_null(NO_TIME))
-
-
 def check_timestamps(timestamps: Any, rows: int) -> Times:
     """Writable, contiguous arrays of `rows` times."""
     if timestamps is None:
@@ -191,5 +163,7 @@ def whole_column_times(column: pd.Series) -> Times | None:
         instant = epoch_instants(column.to_numpy())
         return Times(instant, instant) if np.array_equal(instant == NO_TIME, column.isna()) else None
     if pd.api.types.infer_dtype(column, skipna=False) == "string":
+        from htmdet.check.arrow_times import iso_times, pa
+
         return iso_times(pa.array(column, pa.large_string(), from_pandas=True))
     return None

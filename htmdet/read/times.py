@@ -9,14 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from htmdet.check.arrow_times import arrow_times, iso_times
 from htmdet.check.timestamps import (
     DAY,
     NO_TIME,
     Times,
-    arrow_times,
     check_timestamps,
     epoch_instants,
-    iso_times,
 )
 from htmdet.errors import ConfigError, InputError
 from htmdet.read.batch import Lookahead, is_text

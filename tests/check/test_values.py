@@ -57,7 +57,7 @@ def test_containers(values):
 
 @pytest.mark.parametrize(
     "values",
-    [1.0, "12", {1: 2}, None, np.zeros((2, 2)), pd.DataFrame({"a": [1]}), np.array(["1"]), np.array([1j])],
+    [1.0, "12", {1: 2}, None, np.zeros((2, 2)), pd.DataFrame([[1, 2]]), np.array(["1"]), np.array([1j])],
 )
 def test_not_a_column_of_numbers(values):
     with pytest.raises(InputError):
