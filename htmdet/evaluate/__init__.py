@@ -1,6 +1,7 @@
-"""Measure alarms against labelled events, and choose thresholds without labels."""
+"""Measure alarms and scores against labelled events, and choose thresholds without labels."""
 
 from htmdet.evaluate.metrics import Metrics, measure
+from htmdet.evaluate.ranking import auc_pr, vus_pr, vus_window
 from htmdet.evaluate.runs import drop_short_runs, merge_runs
 from htmdet.evaluate.stream import LabelledStream, label_stream
 from htmdet.evaluate.table import compare, evaluate
@@ -10,6 +11,7 @@ __all__ = [
     "LabelledStream",
     "Metrics",
     "Threshold",
+    "auc_pr",
     "budget_threshold",
     "compare",
     "drop_short_runs",
@@ -18,4 +20,6 @@ __all__ = [
     "label_stream",
     "measure",
     "merge_runs",
+    "vus_pr",
+    "vus_window",
 ]

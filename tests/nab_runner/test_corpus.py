@@ -1,8 +1,11 @@
 import json
+import shutil
+import zipfile
 
 import numpy as np
 import pytest
 
+from htmdet.check.timestamps import DAY, NO_TIME
 from htmdet.errors import InputError
 from nab_runner import load_corpus
 from nab_runner.corpus import LABELS, load_corpora
@@ -82,3 +85,45 @@ def test_a_wrong_layout_is_refused(folder):
 def test_corpora_get_distinct_names(folder, corpus):
     names = [each.name for each in load_corpora([folder, corpus, folder / "data/.."])]
     assert len(set(names)) == len(names) == 2
+
+
+@pytest.mark.parametrize("wrapped", [True, False])
+def test_a_zip_gives_what_its_folder_gives(folder, tmp_path, wrapped):
+    zipped = shutil.make_archive(tmp_path / "z", "zip", *((tmp_path, "toy") if wrapped else (folder,)))
+    with zipfile.ZipFile(zipped, "a") as archive:
+        archive.writestr("__MACOSX/toy/._data", b"\0")
+    assert load_corpus(zipped).digest == load_corpus(folder).digest
+    assert load_corpus(zipped).name == "z"
+
+
+def test_values_and_labels_in_a_folder_a_zip_or_one_file(tmp_path):
+    (tmp_path / "set/more").mkdir(parents=True)
+    (tmp_path / "set/a.csv").write_text("\ufeffvalue,label\r\n1,1\r\n,0\r\n3,1\r\n4,1\r\n", "utf-8")
+    (tmp_path / "set/more/b.csv").write_text("timestamp,Data,Label\n2024-01-01,5,0\n2024-01-02,6,0\n")
+    corpus = load_corpus(tmp_path / "set")
+    timed, untimed = corpus.streams
+    assert (timed.name, timed.windows, np.ptp(timed.times.instant)) == ("more/b.csv", [], DAY)
+    assert (untimed.name, untimed.windows) == ("set/a.csv", [(0, 0), (2, 3)])
+    np.testing.assert_array_equal(untimed.values, [1, np.nan, 3, 4])
+    assert (untimed.times.instant == NO_TIME).all()
+    assert load_corpus(shutil.make_archive(tmp_path / "set", "zip", tmp_path, "set")).digest == corpus.digest
+    assert load_corpus(tmp_path / "set/a.csv").streams[0].windows == untimed.windows
+    ranking = corpus.ranking([np.zeros(2), untimed.labels * 1.0])
+    assert ranking.mean().tolist() == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "value,label\n1,2\n", "a.csv .* labels must be true or false"),
+        ("a.csv", "value,label\nhigh,1\n", "a.csv .*high"),
+        ("a.csv", "value,label\n1,5,0\n2,5,0\n", "a.csv .*Expected 2 columns"),
+        ("a.csv", "value,label\n", "no rows of value and label"),
+        ("a.csv", "x,y\n1,0\n", "no rows of value and label"),
+        ("a.zip", "text", "a.zip is not a corpus .*not a zip file"),
+    ],
+)
+def test_a_bad_file_of_labels_is_named_with_its_fault(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_corpus(tmp_path / name)
