@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from htmdet.evaluate.nab import NabScorer
+from htmdet.evaluate.ranking import auc_pr, vus_pr
 from htmdet.evaluate.runs import cover, find_runs, first_flagged, merge_runs
 from htmdet.evaluate.stream import LabelledStream
 
@@ -30,6 +31,8 @@ class Metrics(NamedTuple):
     false_alarms_per_10k_rows: float
     nab_score: float  # standard profile, with the events as windows
     point_adjusted_f1_inflated: float
+    vus_pr: float  # of the scores, like auc_pr: a mean over the streams that have events
+    auc_pr: float
 
 
 def measure(streams: Sequence[LabelledStream], merge: int = 0) -> Metrics:
@@ -39,7 +42,8 @@ def measure(streams: Sequence[LabelledStream], merge: int = 0) -> Metrics:
     delay_rows: list[int] = []
     delay_seconds: list[float] = []
     windows = []
-    for alarms, spans, instants in streams:
+    volumes, areas = [], []
+    for alarms, spans, instants, scores, window in streams:
         flags, in_event = merge_runs(alarms, merge), cover(spans, len(alarms))
         first = first_flagged(flags, spans)
         caught, first = spans[first >= 0], first[first >= 0]
@@ -53,6 +57,10 @@ def measure(streams: Sequence[LabelledStream], merge: int = 0) -> Metrics:
         false_rows += int(np.count_nonzero(flags & ~in_event))
         delay_rows.extend(first - caught[:, 0])
         windows.append((len(flags), find_runs(in_event)))
+        if len(spans):
+            ranked = alarms if scores is None else scores
+            volumes.append(vus_pr(ranked, in_event, window))
+            areas.append(auc_pr(ranked, in_event))
         if instants is None:
             seconds = math.nan
         else:
@@ -78,6 +86,8 @@ def measure(streams: Sequence[LabelledStream], merge: int = 0) -> Metrics:
         false_alarms_per_10k_rows=ratio(fp * 10_000, rows),
         nab_score=NabScorer(windows).at([stream.alarms for stream in streams], 1)["standard"].score,
         point_adjusted_f1_inflated=ratio(2 * caught_rows, caught_rows + false_rows + event_rows),
+        vus_pr=ratio(sum(volumes), len(volumes)),
+        auc_pr=ratio(sum(areas), len(areas)),
     )
 
 

@@ -17,6 +17,8 @@ OTHER_COLUMNS = {
     "delay_seconds": ("delay (s)", "{:,.6g}"),
     "false_alarms_per_day": ("false/day", "{:,.2f}"),
     "false_alarms_per_10k_rows": ("false/10k rows", "{:,.1f}"),
+    "vus_pr": ("VUS-PR", "{:.3f}"),
+    "auc_pr": ("AUC-PR", "{:.3f}"),
     "nab_score": ("NAB", "{:.1f}"),
     "point_adjusted_f1_inflated": ("point-adjusted F1 (inflated)", "{:.3f}"),
 }

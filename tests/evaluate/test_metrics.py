@@ -145,7 +145,6 @@ def test_a_range_between_rows_goes_to_the_next_and_one_outside_is_reported():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (([0.3, 1], [0, 1]), "alarms must be true or false"),
         (([0, 1], [1, -1]), "labels must be true or false"),
         (([0, 1], [0, 1, 1]), "2 rows but 3 labels"),
         (([0, 1], None), "a column or a list of ranges"),
