@@ -1,5 +1,6 @@
 """Making and enlarging the arrays that hold state."""
 
+import functools
 import math
 from typing import Any
 
@@ -10,8 +11,14 @@ GROWTH = 1.0625  # a trade between spare memory and the number of times that arr
 
 def record(**fields: Any) -> np.ndarray:
     """Named numbers that a kernel can change, as an array of one record. Each takes its value's type."""
-    kinds = [(name, np.float64 if isinstance(value, float) else np.int64) for name, value in fields.items()]
-    return np.array([tuple(fields.values())], dtype=kinds)
+    kinds = tuple((name, "f8" if isinstance(value, float) else "i8") for name, value in fields.items())
+    return np.array([tuple(fields.values())], dtype=_record_type(kinds))
+
+
+@functools.cache
+def _record_type(kinds: tuple[tuple[str, str], ...]) -> np.dtype:
+    """Shared, because a type takes far more memory than its record."""
+    return np.dtype(list(kinds))
 
 
 def zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

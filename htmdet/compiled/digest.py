@@ -11,7 +11,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from numba import extending, types
+from numba import types
 from numba.core.typing.templates import builtin_registry
 
 _LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}  # their versions stand for their code
@@ -42,13 +42,17 @@ def _describe(thing: Any, seen: dict[int, Any]) -> Iterator[Any]:
         # A named tuple's name as a type leaves out the names of its fields.
         yield str(thing), getattr(thing, "fields", ()) if isinstance(thing, types.BaseTuple) else ()
         yield from _describe([getattr(thing, "types", ()), getattr(thing, "field_dict", ())], seen)
-    elif extending.is_jitted(thing):
+    elif hasattr(thing, "py_func"):
         yield from _describe([thing.targetoptions, thing.py_func], seen)
     elif hasattr(thing, "_defn"):  # an intrinsic
         yield from _describe(thing._defn, seen)
     elif callable(thing) and hasattr(thing, "__qualname__"):
         yield thing.__module__, thing.__qualname__, getattr(thing, "_fields", ())
-        if isinstance(thing, FunctionType) and not _is_library(thing.__module__) and id(thing) not in seen:
+        if (
+            isinstance(thing, FunctionType)
+            and not _is_library(str(thing.__module__))
+            and id(thing) not in seen
+        ):
             seen[id(thing)] = thing
             yield from _describe(_parts(thing), seen)
     else:

@@ -1,6 +1,7 @@
 """How kernels are compiled and cached."""
 
 import contextlib
+import gc
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -10,21 +11,20 @@ from numba import extending
 from numba.core import event
 
 from htmdet.compiled.cache import KernelCache
+from htmdet.compiled.inner import inner_function
 
 _NOWHERE_TO_CACHE = "every run must, until NUMBA_CACHE_DIR names a writable folder"
 _njit: Any = numba.njit  # its type stubs know only some of its options
-# Counting references to arrays would cost more than the work itself, and inner kernels allocate nothing.
-_INNER = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def stage(function: Callable[..., Any]) -> Any:
-    """Compile a function for other kernels to call. It has no wrapper, so Python must not call it."""
-    return _njit(**_INNER)(function)
+    """Compile a function for other kernels to call. Python calls its `py_func` instead."""
+    return inner_function(function, inline=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Like `stage`, for a function so small or hot that a call would show."""
-    return _njit(forceinline=True, **_INNER)(function)
+    return inner_function(function, inline=True)
 
 
 def intrinsic(function: Callable[..., Any]) -> Any:
@@ -37,27 +37,33 @@ def kernel(function: Callable[..., Any]) -> Any:
     compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with contextlib.suppress(RuntimeError):  # there is nowhere to cache
         compiled._cache = KernelCache(function)
-    _NOTICE.kernels.add(compiled)
+    _COMPILATIONS.kernels.add(compiled)
     return compiled
 
 
-class _CompileNotice(event.Listener):
-    """Explains the pause on first use. numba sends no event for a kernel that it finds in the cache."""
+class _Compilations(event.Listener):
+    """Explains the pause on first use, and shortens it. numba sends no event for a kernel in the cache."""
 
     def __init__(self) -> None:
         self.kernels: set[object] = set()
-        self.given = False
+        self.explained = False
+        self.was_collecting: list[bool] = []
 
     def on_start(self, started: event.Event) -> None:
-        if not self.given and started.data["dispatcher"] in self.kernels:
-            self.given = True
-            kept = started.data["dispatcher"].stats.cache_path
-            outlook = "later runs start at once" if kept else _NOWHERE_TO_CACHE
+        compiling = started.data["dispatcher"]
+        if compiling not in self.kernels:
+            return
+        if not self.explained:
+            self.explained = True
+            outlook = "later runs start at once" if compiling.stats.cache_path else _NOWHERE_TO_CACHE
             print(f"htmdet: compiling for this machine; {outlook}", file=sys.stderr)
+        self.was_collecting.append(gc.isenabled())
+        gc.disable()  # looking for garbage among the compiler's objects takes an eighth of its time
 
     def on_end(self, ended: event.Event) -> None:
-        pass
+        if ended.data["dispatcher"] in self.kernels and self.was_collecting.pop():
+            gc.enable()
 
 
-_NOTICE = _CompileNotice()
-event.register("numba:compile", _NOTICE)
+_COMPILATIONS = _Compilations()
+event.register("numba:compile", _COMPILATIONS)
