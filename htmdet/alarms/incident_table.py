@@ -10,12 +10,13 @@ import pandas as pd
 
 from htmdet.alarms.incidents import Incident, IncidentTracker, Moment, all_incidents
 from htmdet.check.keys import check_keys
-from htmdet.check.stream import index_timestamps
-from htmdet.check.timestamps import NO_TIME, check_timestamps
+from htmdet.check.order import time_order
+from htmdet.check.stream import check_stream
+from htmdet.check.table import check_table
+from htmdet.check.timestamps import NO_TIME
 from htmdet.check.values import check_values
 from htmdet.errors import InputError
 from htmdet.models.model import Batch
-from htmdet.models.multi.table import check_table, take_channels
 from htmdet.result import CODED, ROW, ChannelScores, Scores
 
 PEAK_FIELDS = ("score", "value", "expected", "low", "high", "reason")
@@ -74,9 +75,8 @@ def incidents(
 def find_incidents(scored: Scored, timezone: str | None = None) -> list[Incident]:
     """`Moment.row` is a position in the input."""
     batch, scores, channels = scored
-    order = np.arange(len(scores))
-    if (batch.times.instant != NO_TIME).all():
-        order = np.argsort(batch.times.instant, kind="stable")
+    if (order := time_order(batch.times.instant, batch.places)) is None:
+        order = np.arange(len(scores))
     places = None if batch.places is None else batch.places[order]
     batch = Batch(batch.values[order], batch.times.take(order), keys=batch.keys, places=places)
     scores = replace(
@@ -100,13 +100,13 @@ def read_result(found: pd.DataFrame, values: Any, timestamps: Any = None, keys: 
     scores = Scores(rows, dict(zip(alarms, found["reason"].iloc[alarms], strict=True)))
     channels = tuple(found["channel"].cat.categories.tolist()) if "channel" in found else ()
     if channels:
-        numbers = np.column_stack(take_channels(check_table(values), channels, check_values))
+        columns, times, _ = check_table(values, timestamps, channels)
+        numbers = np.column_stack([check_values(column) for column in columns.values()])
         scores.channels = _channel_scores(found, channels)
     else:
-        numbers = check_values(values)
+        numbers, times, _ = check_stream(values, timestamps)
     if len(numbers) != len(found):
         raise InputError(f"there are {len(found):,} results but {len(numbers):,} values")
-    times = check_timestamps(index_timestamps(found.index) if timestamps is None else timestamps, len(found))
     distinct, places = ((), None) if keys is None else check_keys(keys, len(found))
     return Scored(Batch(numbers, times, keys=distinct, places=places), scores, channels)
 

@@ -63,8 +63,10 @@ class Incident:
     channels: tuple[str | int, ...] = ()
     """All that went wrong at any time during it."""
     alarms: int = 0
+    rows: int = 0
+    """How many rows of its series it holds, from `alarm` to `end`."""
     ending: str = ""
-    """One of ENDINGS: empty while it is open."""
+    """One of ENDINGS, or "gone" if its series was dropped. Empty while it is open."""
 
 
 class Event(NamedTuple):
@@ -140,10 +142,13 @@ class IncidentTracker:
             if incident is None:
                 incident = series.opened_at(first)
                 yield first, Event("opened", incident.alarm, incident)
+                rows = rows[1:]
             elif row["alarm"]:
                 incident = replace(series.extended(incident, rows[:1]), alarms=incident.alarms + 1)
                 yield first, Event("escalated", incident.end, incident)
-            incident = series.extended(incident, rows)
+                rows = rows[1:]
+            if len(rows):
+                incident = series.extended(incident, rows)
         if incident:
             self.open[series.key] = incident
 
@@ -187,7 +192,8 @@ class _Series:
         if self.scores.channels:
             wrong = zip(self.tracker.channels, self.scores.channels.wrong[rows].any(axis=0), strict=True)
             channels = tuple(name for name, now in wrong if now or name in channels)
-        return replace(incident, peak=peak, end=self.moment(int(rows[-1])), channels=channels)
+        end = self.moment(int(rows[-1]))
+        return replace(incident, peak=peak, end=end, channels=channels, rows=incident.rows + len(rows))
 
     def moment(self, row: int) -> Moment:
         times = self.batch.times

@@ -24,6 +24,53 @@ Encoding = Annotated[
     str | None, option(AMBIGUOUS, "NAME", "UTF-8 by default, or what a byte-order mark says.")
 ]
 
+State = Annotated[
+    Path | None, option("State", "FILE", "Resume from this file, skip rows it has seen, and save to it.")
+]
+SaveEvery = Annotated[float, option("State", "SECONDS", "Least time between saves of --state.", min=0)]
+
+Direction = Annotated[
+    str | None, option("Rules", "WAY", "Alarm only on values that are up, or down; or both.")
+]
+MinChange = Annotated[
+    str | None, option("Rules", "SIZE", "Least distance from the expected value, such as 5 or 10%.")
+]
+MinDuration = Annotated[
+    str | None, option("Rules", "SPAN", "How long it must stay wrong, such as 20min, or a number of rows.")
+]
+NoData = Annotated[str | None, option("Rules", "SPAN", "Alarm when no value has come for this long: 30min.")]
+Sensitivity = Annotated[
+    str | None, option("Rules", "LEVEL", "low, default or high, or a number from 0 to 1.")
+]
+AlarmsPerDay = Annotated[str | None, option("Rules", "N", "Move the threshold to give about this many.")]
+Timezone = Annotated[
+    str | None,
+    option("Rules", "ZONE", "Whose clock the series follow, such as Europe/Berlin, for UTC stamps."),
+]
+RulesPath = Annotated[
+    Path | None, option("Rules", "FILE", "Rules and silences by pattern, in TOML; reread when it changes.")
+]
+
+Events = Annotated[
+    Path | None,
+    option(
+        "Delivery", "FILE", "Append a line of JSON as each incident opens and closes; - for standard output."
+    ),
+]
+Notify = Annotated[
+    Names,
+    option("Delivery", "URL", "Send new incidents to a webhook, Slack and the like.", envvar="HTMDET_NOTIFY"),
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that were not left out. Digits alone are a number, as `--min-duration 3` is three rows."""
+    return {
+        name: int(value) if isinstance(value, str) and value.isdecimal() else value
+        for name, value in options.items()
+        if value is not None
+    }
+
 
 def make_hints(day_first: bool | None, separator: str | None, **as_given: Any) -> Hints:
     return Hints(

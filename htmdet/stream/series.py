@@ -1,0 +1,25 @@
+"""The three models seen alike: as series by key, where a model without keys has the one key None."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from htmdet.models.fleet import Fleet
+from htmdet.read.rows import KEY_JOINT
+
+
+def series_of(model: Any) -> Iterable[tuple[Any, Any]]:
+    return ((key, model[key]) for key in model) if isinstance(model, Fleet) else [(None, model)]
+
+
+def channels_of(model: Any) -> tuple[str | int, ...]:
+    return tuple(getattr(model, "score_channels", None) or ())
+
+
+def timezone_of(model: Any, key: Any) -> str | None:
+    own = model[key] if isinstance(model, Fleet) and key in model else model
+    return getattr(own.config, "timezone", None)
+
+
+def key_text(key: Any) -> str:
+    """A key as a file gives it. One from Python may be a number or a tuple."""
+    return KEY_JOINT.join(map(key_text, key)) if isinstance(key, tuple) else str(key)
