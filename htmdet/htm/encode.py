@@ -1,7 +1,7 @@
 """A place in the range and a time of day, as the pooler's input bits and the memory's context bits."""
 
 import functools
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,10 +9,12 @@ from htmdet.check.timestamps import DAY, NO_TIME
 from htmdet.compiled.arrays import record
 from htmdet.compiled.bits import copy, no_bits, word_count
 from htmdet.compiled.jit import stage
-from htmdet.config import Config
 from htmdet.encoders import pack_words
 from htmdet.htm.settings import TimeConfig, ValueConfig
 from htmdet.state.fields import Scratch, Shared
+
+if TYPE_CHECKING:
+    from htmdet.config import Config
 
 
 class Encoder(NamedTuple):
@@ -27,7 +29,7 @@ class Encoder(NamedTuple):
     now: np.ndarray
 
 
-def make_encoder(config: Config) -> Encoder:
+def make_encoder(config: "Config") -> Encoder:
     values, proximal, distal = _tables(config.value, config.time, config.pooler_inputs)
     return Encoder(
         padding=config.value.padding,

@@ -1,12 +1,11 @@
 """One HTM layer: pool, remember, and count the columns that came as a surprise."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from htmdet.compiled.bits import clear, copy, has_bit, no_bits, popcount, set_bit
 from htmdet.compiled.jit import inline, stage
-from htmdet.config import Config
 from htmdet.htm.pool import (
     Pooler,
     choose_columns,
@@ -27,6 +26,9 @@ from htmdet.htm.remember import (
 )
 from htmdet.state.fields import Scratch
 
+if TYPE_CHECKING:
+    from htmdet.config import Config
+
 # Columns at one step; all are 0 on a row that is not an effective step.
 COUNTS = ("active", "bursting", "new", "bursting_among_new", "newly_bursting")
 ACTIVE, BURSTING, NEW, BURSTING_AMONG_NEW, NEWLY_BURSTING = range(len(COUNTS))
@@ -41,7 +43,7 @@ class Layer(NamedTuple):
     counts: Scratch
 
 
-def make_layer(config: Config, inputs: int, context_words: int) -> Layer:
+def make_layer(config: "Config", inputs: int, context_words: int) -> Layer:
     return Layer(
         pooler=make_pooler(config.pooler, inputs, config.seed),
         memory=make_memory(config, context_words),

@@ -4,7 +4,7 @@ Sources are numbered as bits: the context first, in whole words, then cell `c` o
 at `first_cell + i * depth + c`.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from htmdet.compiled.arrays import record, resized, with_room, zeros
 from htmdet.compiled.bits import clear, copy, has_bit, lowest_bit, no_bits, set_bit, shift_down, word_count
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.lanes import LANES, at_least
-from htmdet.config import Config
 from htmdet.encoders import scramble
 from htmdet.htm.synapses import (
     NO_TILE,
@@ -26,6 +25,9 @@ from htmdet.htm.synapses import (
     steps,
 )
 from htmdet.state.fields import Scratch
+
+if TYPE_CHECKING:
+    from htmdet.config import Config
 
 NO_SEGMENT = -1
 CELL, OLDER, SIZE = range(3)  # of a segment: its cell, its column's next older segment, its synapse count
@@ -61,7 +63,7 @@ class Memory(NamedTuple):
     now: np.ndarray
 
 
-def make_memory(config: Config, context_words: int) -> Memory:
+def make_memory(config: "Config", context_words: int) -> Memory:
     memory, columns, active = config.memory, config.pooler.columns, config.pooler.active
     rules = MemoryRules(
         depth=memory.cells_per_column,

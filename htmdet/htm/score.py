@@ -1,15 +1,17 @@
 """A layer's column counts as a score from 0 to 1."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import stage
-from htmdet.config import Config
 from htmdet.htm.layer import ACTIVE, BURSTING, BURSTING_AMONG_NEW, NEW, NEWLY_BURSTING
 from htmdet.htm.likelihood import Likelihood, make_likelihood, unlikelihood
+
+if TYPE_CHECKING:
+    from htmdet.config import Config
 
 _COUNTED = {"delta": BURSTING_AMONG_NEW, "raw": BURSTING, "newly-bursting": NEWLY_BURSTING}
 
@@ -22,7 +24,7 @@ class Scorer(NamedTuple):
     now: np.ndarray
 
 
-def make_scorer(config: Config) -> Scorer:
+def make_scorer(config: "Config") -> Scorer:
     score = config.score
     return Scorer(
         counted=_COUNTED[score.measure],
