@@ -4,10 +4,14 @@ import glob
 import os
 import secrets
 import shutil
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+READER_PATIENCE = 30.0  # seconds: longer than it takes to load a fleet of 10,000 keys
 
 
 @contextmanager
@@ -27,7 +31,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield file
         # Reopened, because a text wrapper in the block may have closed the file.
         _sync(draft, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
-        os.replace(draft, target)
+        _replace(draft, target)
     except BaseException as error:
         if os.path.exists(draft):
             draft.unlink()
@@ -55,9 +59,28 @@ def _draft_prefix(target: Path) -> str:
     return f".{target.name}."
 
 
+def _replace(draft: Path, target: Path) -> None:
+    """Windows refuses while any program has either file open, be it a reader or a virus scanner."""
+    deadline = time.monotonic() + READER_PATIENCE
+    while True:
+        try:
+            return os.replace(draft, target)
+        except PermissionError as error:
+            if sys.platform != "win32" or (target.exists() and not os.access(target, os.W_OK)):
+                raise
+            if time.monotonic() > deadline:
+                raise PermissionError(error.errno, "Another program keeps it open", str(draft)) from error
+            time.sleep(0.02)
+
+
 def _sync(path: Path, flags: int) -> None:
     descriptor = os.open(path, flags)
     try:
         os.fsync(descriptor)
+        if sys.platform == "darwin":  # where fsync leaves the data in the drive's own cache
+            import fcntl
+
+            with suppress(OSError):  # not every file system can do more
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)

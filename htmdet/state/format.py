@@ -6,12 +6,19 @@ import json
 import math
 import os
 import struct
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from htmdet.errors import StateError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 VERSION = 2
 MAX_RECORD_BYTES = 1 << 30
@@ -93,8 +100,6 @@ def _file_pieces(kind: str, snapshot: Snapshot) -> Iterator[bytes]:
 
 
 def _records(snapshot: Snapshot) -> Iterator[bytes]:
-    import pyarrow
-
     layout = {name: (array.dtype.str, array.shape) for name, array in snapshot.arrays.items()}
     if unsupported := [name for name, (dtype, _) in layout.items() if dtype not in _DTYPES]:
         raise TypeError(f"only arrays of plain numbers can be saved, not {unsupported}")
@@ -103,7 +108,7 @@ def _records(snapshot: Snapshot) -> Iterator[bytes]:
     if len(header) + array_bytes > MAX_RECORD_BYTES:
         raise StateError(f"one detector's state is over the limit of {MAX_RECORD_BYTES:,} bytes")
     plain = b"".join([header, *(array.ravel().data for array in snapshot.arrays.values())])
-    packed = pyarrow.compress(plain, "zstd", asbytes=True)
+    packed = zstd.compress(plain, level=1)
     # Padding keeps a nearly blank state inside the ratio by which the reader tells a decompression bomb.
     padding = max(0, math.ceil(len(plain) / MAX_EXPANSION) - len(packed))
     yield _SIZES.pack(len(header), array_bytes, len(packed), padding) + packed + bytes(padding)
@@ -137,18 +142,13 @@ def _read_siblings(
 def _read_record(
     file: BinaryIO, body_bytes: int, header_bytes: int, array_bytes: int, packed_bytes: int, padding: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    import pyarrow
-
     plain_bytes, stored_bytes = header_bytes + array_bytes, packed_bytes + padding
     if file.tell() + stored_bytes > body_bytes:
         raise StateError("it is damaged: a record runs past the end")
     if plain_bytes > min(MAX_RECORD_BYTES, MAX_EXPANSION * stored_bytes):
         raise StateError(f"it is damaged: a record of {stored_bytes:,} bytes claims {plain_bytes:,}")
     packed = file.read(stored_bytes)[:packed_bytes]
-    try:
-        plain = pyarrow.decompress(packed, plain_bytes, "zstd", asbytes=True)
-    except OSError as error:
-        raise StateError("it is damaged: a record does not decompress") from error
+    plain = _decompressed(packed, plain_bytes)
     meta, layout = json.loads(plain[:header_bytes])
     arrays, offset = {}, header_bytes
     for name, (dtype, shape) in layout.items():
@@ -161,3 +161,11 @@ def _read_record(
     if offset != plain_bytes:
         raise StateError("it is damaged: a record holds more than its arrays")
     return meta, arrays
+
+
+def _decompressed(packed: bytes, size: int) -> bytes:
+    decompressor = zstd.ZstdDecompressor()
+    with suppress(zstd.ZstdError):
+        if len(plain := decompressor.decompress(packed, size + 1)) == size and decompressor.eof:
+            return plain
+    raise StateError("it is damaged: a record does not decompress")

@@ -1,14 +1,17 @@
 """One process at a time owns a state file. The system frees the lock however its holder ends."""
 
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from htmdet.errors import StateError
 from htmdet.state.atomic import real_path, remove_drafts
 
 _owners: dict[Path, int] = {}  # process id by lock file, so that a forked child owns nothing
+_turns: dict[tuple[int, int], threading.RLock] = {}
+_MOST_TURNS = 256  # files share the threads' locks, so that those do not pile up
 
 
 @contextmanager
@@ -34,10 +37,17 @@ def owning(path: str | os.PathLike[str]) -> Iterator[None]:
             del _owners[lock_file]
 
 
-def respecting_owner(path: str | os.PathLike[str]) -> AbstractContextManager[None]:
-    """As `owning` for one write, but a file that nobody has ever owned gets no lock file beside it."""
+@contextmanager
+def respecting_owner(path: str | os.PathLike[str]) -> Iterator[None]:
+    """As `owning` for one write, but a file that nobody has ever owned gets no lock file beside it.
+
+    Threads take turns, so that an older state never replaces a newer one.
+    """
     lock_file = _lock_file(path)
-    return owning(path) if lock_file.exists() and _owners.get(lock_file) != os.getpid() else nullcontext()
+    with _turns.setdefault((os.getpid(), hash(lock_file) % _MOST_TURNS), threading.RLock()):
+        borrowed = lock_file.exists() and _owners.get(lock_file) != os.getpid()
+        with owning(path) if borrowed else nullcontext():
+            yield
 
 
 def _lock_file(path: str | os.PathLike[str]) -> Path:

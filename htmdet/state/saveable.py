@@ -5,6 +5,7 @@ import os
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO, ClassVar, Self
 
 from htmdet.errors import InputTypeError, StateError
@@ -32,7 +33,7 @@ class Saveable(ABC):
 
     @abstractmethod
     def snapshot(self) -> Snapshot:
-        """The whole state as plain data. The arrays may be the live ones: they are only read."""
+        """The whole state as plain data. The arrays are copies, which later rows do not change."""
 
     @classmethod
     @abstractmethod
@@ -41,14 +42,24 @@ class Saveable(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state. A crash at any moment leaves the old file or the new one."""
-        with respecting_owner(path), replacing(path) as file:
+        with respecting_owner(path), replacing(path) as file, self._held():
             write_state(file, self.kind, self.snapshot())
 
     def to_bytes(self) -> bytes:
         """The bytes that `save` would write."""
         buffer = io.BytesIO()
-        write_state(buffer, self.kind, self.snapshot())
+        with self._held():
+            write_state(buffer, self.kind, self.snapshot())
         return buffer.getvalue()
+
+    def copy(self) -> Self:
+        """An independent twin, which knows all that this one has learnt."""
+        with self._held():
+            return self.restore(self.snapshot())
+
+    def _held(self) -> AbstractContextManager[object]:
+        """Keeps other threads from changing the state. Needed where a snapshot's parts are made lazily."""
+        return nullcontext()
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

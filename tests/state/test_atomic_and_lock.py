@@ -1,4 +1,5 @@
 import errno
+import fcntl
 import io
 import os
 import random
@@ -6,12 +7,13 @@ import stat
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
 from htmdet.errors import StateError
-from htmdet.state import Saveable, Snapshot
+from htmdet.state import Saveable, Snapshot, atomic
 from htmdet.state.atomic import replacing
 from htmdet.state.lock import owning
 
@@ -134,3 +136,50 @@ def test_a_loop_of_links_or_a_folder_is_refused_and_nothing_is_left(tmp_path):
     with pytest.raises(StateError, match="not a regular file"), owning(tmp_path / "folder"):
         pass
     assert sorted(path.name for path in tmp_path.iterdir()) == ["folder", "loop"]
+
+
+def test_threads_take_turns_at_a_file_that_has_had_an_owner(tmp_path):
+    with owning(tmp_path / "state"):
+        pass
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(Generations().save, [tmp_path / "state"] * 100))
+    assert Generations.load(tmp_path / "state") == []
+
+
+@pytest.fixture
+def windows(monkeypatch):
+    """`os.replace` as on Windows: refused once for each item of the list."""
+    refusals, replace = [], os.replace
+
+    def unless_open(draft, target):
+        if refusals:
+            raise PermissionError(errno.EACCES, refusals.pop(), str(draft))
+        replace(draft, target)
+
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr(os, "replace", unless_open)
+    return refusals
+
+
+def test_on_windows_a_save_waits_for_a_reader(tmp_path, windows):
+    windows += ["Access is denied"] * 3
+    Generations().save(tmp_path / "state")
+    assert Generations.load(tmp_path / "state") == windows == []
+
+
+def test_on_windows_a_reader_that_stays_is_named_and_the_old_file_kept(tmp_path, windows, monkeypatch):
+    windows += ["Access is denied"] * 1000
+    monkeypatch.setattr(atomic, "READER_PATIENCE", 0.05)
+    (tmp_path / "state").write_text("old")
+    with pytest.raises(PermissionError, match=r"Another program keeps it open: .*/state'$"):
+        Generations().save(tmp_path / "state")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"state": "old"}
+
+
+def test_on_macos_the_drive_is_flushed_before_the_rename_and_after(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, code: calls.append((code, (tmp_path / "state").exists())))
+    Generations().save(tmp_path / "state")
+    assert calls == [(51, False), (51, True)]

@@ -3,10 +3,11 @@ import hashlib
 import json
 import pickle
 import struct
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
-import pyarrow
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from hypothesis.extra import numpy as hnp
 
 from htmdet.errors import InputTypeError, StateError
 from htmdet.state import Saveable, Snapshot, saved_kind
+from htmdet.state.format import zstd
 
 
 class Box(Saveable):
@@ -52,7 +54,7 @@ def sealed(body):
 def forged(header, payload=b"", claimed=None):
     """A file with a right checksum around any record."""
     header = header if isinstance(header, bytes) else json.dumps(header).encode()
-    packed = pyarrow.compress(header + payload, "zstd", asbytes=True)
+    packed = zstd.compress(header + payload)
     sizes = struct.pack("<4I", len(header), len(payload) if claimed is None else claimed, len(packed), 0)
     return sealed(SAVED[:32] + sizes + packed + bytes(16))
 
@@ -129,6 +131,7 @@ def test_every_flipped_bit_is_noticed():
         (forged([{}, {"x": ["<f8", [2]]}], bytes(8)), "not valid"),
         (forged([{}, {"x": ["<f8", [1]]}], bytes(9)), "more than its arrays"),
         (forged([{}, {"x": ["<f8", [2]]}], bytes(8), claimed=16), "does not decompress"),
+        (forged([{}, {"x": ["<f8", [1]]}], bytes(16), claimed=8), "does not decompress"),
         (forged(b"[" * 5000), "not valid"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -197,3 +200,8 @@ def test_fuzzed_records_under_a_right_checksum(start, removed, inserted):
 )
 def test_fuzzed_headers_under_a_right_checksum(meta, dtype, shape, payload):
     assert loads_or_is_refused(forged([meta, {"x": [dtype, shape]}], payload))
+
+
+def test_saving_and_loading_import_no_pyarrow():
+    code = "import sys, htmdet.state; assert 'pyarrow' not in sys.modules and 'pandas' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
