@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from plotly.offline import get_plotlyjs
 
-from htmdet import Config, Detector
+from htmdet import Config, Detector, make_config
 from htmdet.cli.job import refuse_overlap
 from htmdet.errors import InputError
 from htmdet.models.model import Batch
+from htmdet.report.render import render_page
+from htmdet.result import Scores
 from htmdet.state.atomic import replacing
 from nab_runner.contenders import give_range
 from nab_runner.corpus import LABELS, Corpus, Data, Stream, load_corpus
-from nab_runner.pages import render_page
+from nab_runner.settings import dotted
 
 COLUMN_ROWS = 30_000  # rows around the chosen one whose columns the page holds
 BURSTING = 1 << 15  # above any column's number
@@ -33,17 +34,30 @@ def write_file_view(file: str, data: Data, config: Config, row: int | None, out:
         row = sum(stream.windows[0]) // 2 if stream.windows else rows // 2
     if row >= rows:
         raise InputError(f"{stream.name} has no row {row}: its rows are 0 to {rows - 1}")
+    ranged = give_range(config, stream.values)
+    scores = Detector(ranged).score(Batch(stream.values, stream.times))
     page = render_page(
+        "nab_runner",
         "file.html",
         title=stream.name,
         config=config,
-        plotly=get_plotlyjs(),
-        trace=_trace(stream, give_range(config, stream.values), row),
+        settings=describe_settings(config),
+        counts=_counts(stream, scores),
+        trace=_series(stream, scores) | _columns(stream, ranged, row),
     )
     out = out or Path(f"{PurePosixPath(stream.name).stem}.html")
     with replacing(out) as written:
         written.write(page)
     return out
+
+
+def describe_settings(config: Config) -> str:
+    """The preset, and each setting but the seed that differs from it."""
+    usual = dotted(make_config(config.preset, seed=config.seed).model_dump())
+    changes = [
+        f"{name}={value}" for name, value in dotted(config.model_dump()).items() if value != usual.get(name)
+    ]
+    return f"the {config.preset} preset" + (f" with {', '.join(changes)}" if changes else ", unchanged")
 
 
 def _find_stream(corpus: Corpus, file: str) -> Stream:
@@ -59,10 +73,36 @@ def _find_stream(corpus: Corpus, file: str) -> Stream:
     return found[0]
 
 
-def _trace(stream: Stream, config: Config, row: int) -> dict[str, Any]:
-    values, times = stream.values, stream.times
-    result = Detector(config).score(Batch(values, times))
+def _counts(stream: Stream, scores: Scores) -> dict[str, int]:
+    scorer = stream.scorer()
+    score = scorer.at([scores.alarm], 1)["standard"]
+    return {
+        "windows": score.windows,
+        "found": score.found,
+        "missed": scorer.missable - score.found,
+        "unscored": score.windows - scorer.missable,
+        "false": score.fp,
+    }
 
+
+def _series(stream: Stream, scores: Scores) -> dict[str, Any]:
+    numbers = {
+        "values": stream.values,
+        "low": scores.low,
+        "high": scores.high,
+        "scores": scores.score.round(4),
+        "thresholds": scores.threshold.round(4),
+    }
+    return {name: np.where(np.isfinite(each), each, None).tolist() for name, each in numbers.items()} | {
+        "times": pd.DatetimeIndex(stream.times.wall.view("M8[ns]")).astype(str).tolist(),
+        "alarms": np.flatnonzero(scores.alarm).tolist(),
+        "windows": stream.windows,
+        "unscored": int(np.isnan(stream.scorer().row_worth()[0]).sum()),
+    }
+
+
+def _columns(stream: Stream, config: Config, row: int) -> dict[str, Any]:
+    values, times = stream.values, stream.times
     first = max(0, min(row - COLUMN_ROWS // 2, len(values) - COLUMN_ROWS))
     detector = Detector(config)
     detector.score(Batch(values[:first], times.take(slice(first))))
@@ -73,11 +113,6 @@ def _trace(stream: Stream, config: Config, row: int) -> dict[str, Any]:
         columns.append(active + BURSTING * np.isin(active, bursting, kind="table"))
     return {
         "row": row,
-        "values": [None if np.isnan(value) else value for value in values.tolist()],
-        "times": pd.DatetimeIndex(times.wall.view("M8[ns]")).astype(str).tolist(),
-        "scores": result.score.round(4).tolist(),
-        "alarms": np.flatnonzero(result.alarm).tolist(),
-        "windows": stream.windows,
         "first": first,
         "starts": np.cumsum([0, *map(len, columns)]).tolist(),
         "columns": base64.b64encode(zlib.compress(np.concatenate(columns).astype("<u2").tobytes())).decode(),

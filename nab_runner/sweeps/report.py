@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from htmdet.report.render import render_page
 from nab_runner.corpus import Corpus
-from nab_runner.pages import render_page
+from nab_runner.file_view import describe_settings
 from nab_runner.scoreboard import PROFILE_TITLES
 from nab_runner.settings import to_options
 from nab_runner.sweeps.plan import BASELINE, Variant
-from nab_runner.sweeps.statistics import with_interval
+from nab_runner.sweeps.statistics import verdict, with_interval
 
 if TYPE_CHECKING:
     from nab_runner.sweeps.results import SweepResult
@@ -21,15 +22,26 @@ LEAST_MOVE = 0.05  # points; less would show as 0.0
 
 def render(result: "SweepResult") -> bytes:
     return render_page(
+        "nab_runner",
         "sweep.html",
         title="Differences from the baseline",
         baseline=BASELINE,
+        baseline_settings=describe_settings(result.plan.variants[0].config),
         seeds=result.plan.seeds,
-        profiles=PROFILE_TITLES.values(),
+        profiles=list(PROFILE_TITLES.values()),
         failures=result.failures.to_dict("records"),
         corpora=[_corpus_section(result, corpus) for corpus in result.corpora],
         with_interval=with_interval,
+        in_words=_in_words,
     )
+
+
+def _in_words(row: dict[str, Any]) -> str:
+    if np.isnan(row["difference"]):
+        return "no baseline to compare with"
+    if row["seeds"] == 1:
+        return f"{verdict(row['difference'], row['difference'])} on one seed"
+    return verdict(row["low"], row["high"])
 
 
 def _corpus_section(result: "SweepResult", corpus: Corpus) -> dict[str, Any]:
