@@ -24,7 +24,7 @@ def severity(incident: Incident) -> float:
     width = peak.high - peak.low
     widths_off = abs(peak.value - peak.expected) / width if width > 0 else math.nan
     distance = min(1 + widths_off, 100) if widths_off >= 0 else 1
-    return math.log10(odds * distance * max(getattr(incident, "rows", 1), 1))
+    return math.log10(odds * distance * max(incident.rows, 1))
 
 
 def level(incident: Incident) -> str:
