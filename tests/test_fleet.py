@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from htmdet import Detector, Fleet
 from htmdet.errors import ConfigError, InputError, InputTypeError, StateError
-from htmdet.models.fleet import _share_out
+from htmdet.models.keyed import share_out
 
 KEYS = ["a", "a\0b", "", "1", 1, 2.5, 2**70, ("host", 1), ("host", ("disk", 2))]
 
@@ -186,13 +186,13 @@ def test_peek_foretells_update_and_adds_no_key():
         before = fleet.to_bytes()
         foretold = fleet.peek(key, 99.0)
         assert fleet.to_bytes() == before
-        assert fleet.update(key, 99.0) == foretold
+        np.testing.assert_equal(fleet.update(key, 99.0), foretold)  # NaN equals NaN
 
 
 def test_work_is_shared_between_threads_and_their_errors_surface():
     both = threading.Barrier(2, timeout=20)
     done = []
-    _share_out(lambda item: done.append((both.wait(), item)[1]), [0, 1, 2, 3], 2)
+    share_out(lambda item: done.append((both.wait(), item)[1]), [0, 1, 2, 3], 2)
     assert sorted(done) == [0, 1, 2, 3]
     with pytest.raises(ZeroDivisionError):
-        _share_out(lambda item: 1 / item, [2, 1, 0], 2)
+        share_out(lambda item: 1 / item, [2, 1, 0], 2)

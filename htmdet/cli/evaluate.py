@@ -51,6 +51,9 @@ def evaluate(
     ] = None,
     merge: Annotated[int, option("Alarms", "ROWS", "Join alarms with at most ROWS between them.", min=0)] = 0,
     min_rows: Annotated[int, option("Alarms", "ROWS", "Drop shorter runs; by default none.", min=1)] = 1,
+    window: Annotated[
+        int | None, option("Labels", "ROWS", "VUS-PR's window; by default the values' period, or 100.", min=0)
+    ] = None,
     alarm: Annotated[
         str | None, option("Columns", "COL", "Alarms, used if no threshold is asked for.")
     ] = None,
@@ -64,11 +67,9 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
 ) -> None:
     """Measure a file's alarms against labels, beside random alarms and an endless one."""
-    from pydantic_core import to_json
-
     from htmdet.evaluate import budget_threshold, compare, dynamic_threshold
     from htmdet.evaluate.score_file import Request, read_streams
-    from htmdet.evaluate.show import table_text
+    from htmdet.evaluate.show import print_json, table_text
     from htmdet.evaluate.thresholds import fixed_threshold
 
     tuning: dict[str, Any] = {
@@ -105,11 +106,13 @@ def evaluate(
         streams, levels = read_streams(request)
     for remark in dict.fromkeys(str(remark.message) for remark in remarks):
         print(f"htmdet: {remark}", file=sys.stderr)
+    if window is not None:
+        streams = [stream._replace(window=window) for stream in streams]
     table = compare({"detector": streams}, merge=merge)
     rows, events = sum(len(each.alarms) for each in streams), sum(len(each.events) for each in streams)
     if as_json:
         about = {"rows": rows, "events": events, "thresholds": levels}
-        print(to_json({**table.to_dict("index"), **about}, indent=1, inf_nan_mode="null").decode())
+        print_json({**table.to_dict("index"), **about})
         return
     source = "the file's own alarms" if not levels else f"{len(levels):,} thresholds, one for each series"
     if len(set(levels)) == 1:

@@ -1,13 +1,12 @@
-"""Flags, counts and shares as callers pass them."""
+"""Flags as callers pass them."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from htmdet.check.values import check_values
-from htmdet.errors import ConfigError, InputError
+from htmdet.errors import InputError
 
 Flags = NDArray[np.bool_]
 
@@ -21,15 +20,3 @@ def check_flags(flags: Any, what: str) -> Flags:
         row = odd.argmax()
         raise InputError(f"{what} must be true or false, 1 or 0, not {numbers[row]:g} (at position {row})")
     return numbers == 1
-
-
-def check_count(count: Any, name: str, least: int) -> int:
-    if not isinstance(count, Integral) or int(count) < least:
-        raise ConfigError(f"{name} must be a whole number, at least {least}, not {count!r}")
-    return int(count)
-
-
-def check_between(number: Any, name: str, low: float, high: float) -> float:
-    if not isinstance(number, Real) or not low <= float(number) <= high:
-        raise ConfigError(f"{name} must be a number from {low:g} to {high:g}, not {number!r}")
-    return float(number)

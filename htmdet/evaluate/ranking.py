@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from htmdet.check.bounds import check_count
 from htmdet.check.values import check_values
 from htmdet.errors import InputError
-from htmdet.evaluate.check import Flags, check_count, check_flags
+from htmdet.evaluate.check import Flags, check_flags
 from htmdet.evaluate.runs import Spans, find_runs
 
 # All of these are TSB-AD's, and figures compare with its tables only while they stay so.

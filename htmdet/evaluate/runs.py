@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from htmdet.evaluate.check import Flags, check_count, check_flags
+from htmdet.check.bounds import check_count
+from htmdet.evaluate.check import Flags, check_flags
 
 Spans = NDArray[np.int64]
 

@@ -1,6 +1,9 @@
-"""A table of metrics as text."""
+"""A table of metrics as text, and any results as JSON."""
+
+from typing import Any
 
 import pandas as pd
+from pydantic_core import to_json
 
 EVENT_COLUMNS = {
     "event_f1": ("event F1", "{:.3f}"),
@@ -22,6 +25,11 @@ OTHER_COLUMNS = {
     "nab_score": ("NAB", "{:.1f}"),
     "point_adjusted_f1_inflated": ("point-adjusted F1 (inflated)", "{:.3f}"),
 }
+
+
+def print_json(results: dict[str, Any]) -> None:
+    """NaN and the infinities, which JSON lacks, become null."""
+    print(to_json(results, indent=1, inf_nan_mode="null").decode())
 
 
 def table_text(table: pd.DataFrame) -> str:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from htmdet.check.stream import index_timestamps
+from htmdet.check.table import index_timestamps
 from htmdet.check.timestamps import NO_TIME, Times, check_timestamps
 from htmdet.check.values import check_values
 from htmdet.errors import InputError

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from htmdet.check.stream import index_timestamps
+from htmdet.check.table import index_timestamps
 from htmdet.check.values import check_values
 from htmdet.evaluate.metrics import Metrics, measure
 from htmdet.evaluate.stream import LabelledStream, label_stream

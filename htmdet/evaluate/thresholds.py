@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from htmdet.check.bounds import check_between, check_count
 from htmdet.check.values import check_values
-from htmdet.evaluate.check import Flags, check_between, check_count
+from htmdet.evaluate.check import Flags
 from htmdet.evaluate.runs import cover, find_runs, merge_runs
 
 HIGHEST_SIGMA = 12.0

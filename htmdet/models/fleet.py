@@ -2,33 +2,50 @@
 
 import operator
 import reprlib
-from collections import deque
-from collections.abc import Callable, Iterator, KeysView
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Iterable, Iterator, KeysView, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from htmdet.check.bounds import check_count
+from htmdet.check.column import is_frame
 from htmdet.check.keys import Key, check_key, check_keys
-from htmdet.check.stream import check_budget_times, check_stream
+from htmdet.check.stream import BUDGET_NEEDS_TIME, check_stream
 from htmdet.check.timestamps import NO_TIME, check_timestamp
 from htmdet.config import Config
-from htmdet.errors import ConfigError, InputError, StateError
+from htmdet.errors import ConfigError, InputError, InputTypeError, StateError
 from htmdet.models.detector import Detector
+from htmdet.models.keyed import score_keyed
 from htmdet.models.model import Batch, Model
-from htmdet.result import ROW, Result, Scores, to_frame
+from htmdet.models.multi.detector import MultiDetector
+from htmdet.models.wide import wide_batch, wide_frame
+from htmdet.result import Scores, to_frame
 from htmdet.state import Snapshot
 
 MAX_KEYS = 20_000
 
 
-class Fleet(Model):
-    """One detector per key, made on first sight. Each gives exactly what a `Detector` of its own would.
+class KeyLimitError(InputError):
+    """A call would take a fleet past `max_keys`. `problem` says so without advice on what to do."""
 
-    `preset` and `settings` are those of `Detector`, and hold for every key. Rows that would take the fleet
-    past `max_keys` are refused. `run` uses `threads` threads, by default one per core. Call a
-    fleet from one thread at a time.
+    @property
+    def problem(self) -> str:
+        count, limit, key = self.args
+        return f"that would make {count:,} keys (with {reprlib.repr(key)}), over the limit of {limit:,}"
+
+    def __str__(self) -> str:
+        return f"{self.problem}: raise max_keys, or drop idle keys"
+
+
+class Fleet(Model):
+    """One detector per key, made on first sight. Each gives exactly what a detector of its own would.
+
+    `preset` and `settings` are those of `Detector`, and hold for every key. With `score_channels`, each key
+    has a `MultiDetector`. Rows that would take the fleet past `max_keys` are refused; by default that is
+    20,000, divided by the number of score channels. `run` uses `threads` threads, by default one per core.
     """
 
     kind = "Fleet"
@@ -37,80 +54,159 @@ class Fleet(Model):
         self,
         preset: str | Config = "default",
         *,
-        max_keys: int = MAX_KEYS,
+        score_channels: Iterable[Any] | None = None,
+        context_channels: Iterable[Any] | None = None,
+        max_keys: int | None = None,
         threads: int | None = None,
         **settings: Any,
     ) -> None:
-        self._blank = Detector(preset, **settings)
-        self.max_keys = _positive("max_keys", max_keys)
-        self.threads = None if threads is None else _positive("threads", threads)
-        self._detectors: dict[Key, Detector] = {}
+        self._blank: Any  # has seen no rows; each new key gets a copy, and so the fleet's rules and silences
+        if score_channels is not None:
+            self._blank = MultiDetector(score_channels, context_channels, preset, **settings)
+        elif context_channels:
+            raise ConfigError("context_channels needs score_channels")
+        else:
+            self._blank = Detector(preset, **settings)
+        if max_keys is None:
+            max_keys = max(MAX_KEYS // max(len(self.score_channels), 1), 1)
+        self.max_keys = check_count(max_keys, "max_keys", least=1)
+        self.threads = None if threads is None else check_count(threads, "threads", least=1)
+        self._lock = threading.RLock()
+        self._detectors: dict[Key, Any] = {}
         self._rows = 0
         self._last_row: dict[Key, int] = {}
 
     @property
     def config(self) -> Config:
+        """What a new key starts with."""
         return self._blank.config
 
     @property
+    def score_channels(self) -> tuple[Any, ...]:
+        """Empty if each key has one value."""
+        return _channels(self._blank)[0]
+
+    @property
+    def context_channels(self) -> tuple[Any, ...]:
+        return _channels(self._blank)[1]
+
+    @property
+    def silences(self) -> Any:
+        """Those that hold for all keys. `fleet[key].silences` has a key's own as well."""
+        return self._blank.silences
+
+    @property
     def nbytes(self) -> int:
-        return sum(detector.nbytes for detector in self._detectors.values())
+        with self._lock:
+            return sum(detector.nbytes for detector in self._detectors.values())
 
-    def update(self, key: Key, value: Any, timestamp: Any = None) -> Result:
-        """Score and learn one row of one stream."""
+    def update(self, key: Key, value: Any, timestamp: Any = None, learn: bool = True) -> Any:
+        """Score the next row of one stream. With channels, `value` maps their names to values."""
         key = check_key(key)
-        detector = self._detectors.get(key)
-        if detector is None:
-            self._check_room([key])
-            detector = Detector(self.config)
-        result = detector.update(value, timestamp)
-        self._detectors[key] = detector
-        self._last_row[key] = self._rows = self._rows + 1
-        return result
+        with self._lock:
+            detector = self._detectors.get(key)
+            if detector is None:
+                self._check_room([key])
+                detector = self._blank.copy()
+            result = detector.update(value, timestamp, **({} if learn else {"learn": False}))
+            self._detectors[key] = detector
+            self._last_row[key] = self._rows = self._rows + 1
+            return result
 
-    def peek(self, key: Key, value: Any, timestamp: Any = None) -> Result:
+    def peek(self, key: Key, value: Any, timestamp: Any = None) -> Any:
         """What `update` would return, without learning and without adding the key."""
-        return self._detectors.get(check_key(key), self._blank).peek(value, timestamp)
+        detector = self._own_or_blank(key)
+        if self.score_channels:
+            return detector.copy().update(value, timestamp)
+        return detector.peek(value, timestamp)
 
-    def run(self, keys: Any, values: Any, timestamps: Any = None) -> pd.DataFrame:
-        """Score and learn rows of any streams, interleaved in any way. The result is in input order.
+    def run(self, keys: Any, values: Any = None, timestamps: Any = None, learn: bool = True) -> pd.DataFrame:
+        """Score rows of any streams, oldest first. The result is in input order. A refusal changes nothing.
 
-        `keys` is a column, or a DataFrame whose rows are the keys. If any row is refused, none is learnt.
+        `keys` is a column, a table whose rows are the keys, or the name of a column of `values`. With
+        channels, `values` is a table. `run(table)` takes each column of a wide table for a stream; then
+        `found["alarm"]`, like each other field, has the table's shape.
         """
-        numbers, times, index = check_stream(values, timestamps)
-        distinct, places = check_keys(keys, len(numbers))
-        return to_frame(self.score(Batch(numbers, times, keys=distinct, places=places)), index)
+        if values is None:
+            if self.score_channels or not (is_frame(keys) or isinstance(keys, dict | np.ndarray)):
+                raise InputTypeError(
+                    "run takes keys and values, or a wide table with a series in each column"
+                )
+            batch, index = wide_batch(keys, timestamps)
+            return wide_frame(self.score(batch, learn), batch.keys, index)
+        if isinstance(keys, str) and is_frame(values):
+            keys, values = _split_off(keys, values)
+        if self.score_channels:
+            batch, index = self._blank.to_batch(values, timestamps)
+        else:
+            numbers, times, index = check_stream(values, timestamps)
+            batch = Batch(numbers, times)
+        distinct, places = check_keys(keys, len(batch.values))
+        scores = self.score(batch._replace(keys=distinct, places=places), learn)
+        return self._blank.to_frame(scores, index) if self.score_channels else to_frame(scores, index)
 
     def score(self, batch: Batch, learn: bool = True) -> Scores:
-        keys, places, values, times = batch.keys, np.asarray(batch.places), batch.values, batch.times
-        new_keys = [key for key in keys if key not in self._detectors]
-        self._check_room(new_keys)
-        if self.config.alarm.per_day is not None:
-            check_budget_times(values, times)
-        order = np.argsort(places, kind="stable")
-        counts = np.bincount(places, minlength=len(keys))
-        ends = counts.cumsum()
-        self._last_row.update(zip(keys, (self._rows + 1 + order[ends - 1]).tolist(), strict=True))
-        self._rows += len(values)
-        self._detectors.update((key, Detector(self.config)) for key in new_keys)
-        scores = Scores(np.zeros(len(values), ROW))
+        if not len(batch.values):
+            return self._blank.score(batch, learn)
+        keys, places = batch.keys, np.asarray(batch.places)
+        with self._lock:
+            new_keys = [key for key in keys if key not in self._detectors]
+            self._check_room(new_keys)
+            self._check_budgets(batch)
+            for key in new_keys:
+                self.add(key)
+            last_rows = np.zeros(len(keys), np.int64)
+            np.maximum.at(last_rows, places, self._rows + 1 + np.arange(len(places)))
+            self._last_row.update(zip(keys, last_rows.tolist(), strict=True))
+            self._rows += len(places)
+            return score_keyed([self._detectors[key] for key in keys], batch, learn, self.threads)
 
-        def run_key(place: int) -> None:
-            rows = order[ends[place] - counts[place] : ends[place]]
-            found = self._detectors[keys[place]].score(Batch(values[rows], times.take(rows)), learn)
-            scores.rows[rows] = found.rows
-            scores.reasons.update({int(rows[row]): reason for row, reason in found.reasons.items()})
+    def forecast(self, timestamps: Any, *, key: Key | None = None) -> pd.DataFrame:
+        """`Detector.forecast` for one key or, indexed by key and then by time, for all."""
+        if key is not None:
+            return self._own_or_blank(key).forecast(timestamps)
+        with self._lock:
+            frames = [detector.forecast(timestamps) for detector in self._detectors.values()]
+            keys = pd.Index(list(self._detectors), tupleize_cols=False)
+        if not frames:
+            return self._blank.forecast(timestamps).iloc[:0]
+        index = pd.MultiIndex.from_product([keys, frames[0].index], names=["key", frames[0].index.name])
+        return pd.concat(frames).set_axis(index)
 
-        _share_out(run_key, np.argsort(-counts).tolist(), self.threads)
-        return scores
+    def configure(self, *, key: Key | None = None, **rules: Any) -> None:
+        """Change the rules of one key or of all, present and future. What was learnt stays."""
+        self._tell(key, operator.methodcaller("configure", **rules))
+
+    def mark(self, start: Any, end: Any, label: str, *, key: Key | None = None, **where: Any) -> None:
+        """Say that a stretch was "normal" or an "incident", for one key or for all."""
+        if key is not None and check_key(key) not in self:
+            raise InputError(f"there is no key {reprlib.repr(key)} to mark")
+        self._tell(key, operator.methodcaller("mark", start, end, label, **where))
+
+    def silence(self, start: Any, end: Any, *, key: Key | None = None, **where: Any) -> None:
+        """Raise no alarm and learn nothing in a stretch, for one key or for all, present and future."""
+        self._tell(key, operator.methodcaller("silence", start, end, **where))
+
+    def unsilence(self, start: Any, end: Any, *, key: Key | None = None, **where: Any) -> None:
+        self._tell(key, operator.methodcaller("unsilence", start, end, **where))
 
     def seen(self, key: Key) -> tuple[int | None, int]:
         """`Detector.seen` for one key, known or not."""
-        return self._detectors.get(check_key(key), self._blank).seen
+        return self._own_or_blank(key).seen
+
+    def add(self, key: Key) -> Any:
+        """The key's detector, which is made if the key is new."""
+        key = check_key(key)
+        with self._lock:
+            if key not in self._detectors:
+                self._check_room([key])
+                self._detectors[key], self._last_row[key] = self._blank.copy(), self._rows
+            return self._detectors[key]
 
     def drop(self, key: Key) -> None:
-        """Forget a stream. If its key comes again, it starts afresh."""
-        del self._detectors[key], self._last_row[key]
+        """Forget a stream, and any rules of its own. If its key comes again, it starts afresh."""
+        with self._lock:
+            del self._detectors[key], self._last_row[key]
 
     def drop_idle(self, *, before: Any = None, rows: int | None = None) -> list[Key]:
         """Forget, and return, the keys whose latest timestamp is `before` the one given, or else the keys
@@ -118,27 +214,29 @@ class Fleet(Model):
         instant, _ = check_timestamp(before)
         if (instant == NO_TIME) == (rows is None):
             raise ConfigError("drop_idle takes either before=TIMESTAMP or rows=COUNT")
-        if rows is None:
-            latest = {key: detector.seen[0] for key, detector in self._detectors.items()}
-            idle = [key for key, time in latest.items() if time is not None and time < instant]
-        else:
-            cutoff = self._rows - _positive("rows", rows)
-            idle = [key for key in self._detectors if self._last_row[key] <= cutoff]
-        for key in idle:
-            self.drop(key)
+        with self._lock:
+            if rows is None:
+                latest = {key: detector.seen[0] for key, detector in self._detectors.items()}
+                idle = [key for key, time in latest.items() if time is not None and time < instant]
+            else:
+                cutoff = self._rows - check_count(rows, "rows", least=1)
+                idle = [key for key in self._detectors if self._last_row[key] <= cutoff]
+            for key in idle:
+                self.drop(key)
         return idle
 
     def keys(self) -> KeysView[Key]:
         return self._detectors.keys()
 
-    def __getitem__(self, key: Key) -> Detector:
+    def __getitem__(self, key: Key) -> Any:
         return self._detectors[key]
 
     def __contains__(self, key: object) -> bool:
         return key in self._detectors
 
     def __iter__(self) -> Iterator[Key]:
-        return iter(self._detectors)
+        with self._lock:
+            return iter(list(self._detectors))
 
     def __len__(self) -> int:
         return len(self._detectors)
@@ -147,60 +245,71 @@ class Fleet(Model):
         return f"<Fleet of {len(self):,} keys>"
 
     def snapshot(self) -> Snapshot:
-        detectors = [self._blank, *self._detectors.values()]
-        meta = {"keys": list(self), "max_keys": self.max_keys, "rows": self._rows}
-        last_row = np.array([self._last_row[key] for key in self], np.int64)
+        with self._lock:
+            detectors = [self._blank, *self._detectors.values()]
+            meta = {"keys": list(self), "max_keys": self.max_keys, "rows": self._rows, "of": self._blank.kind}
+            last_row = np.array([self._last_row[key] for key in self], np.int64)
         return Snapshot(meta, {"last_row": last_row}, (detector.snapshot() for detector in detectors))
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:
-        detectors = map(Detector.restore, snapshot.parts)
-        blank = next(detectors, None)
+        member: Any = MultiDetector if snapshot.meta.get("of") == MultiDetector.kind else Detector
+        blank, *detectors = map(member.restore, snapshot.parts)
         keys = [_key_from_json(key) for key in snapshot.meta["keys"]]
-        if blank is None or len(set(keys)) != len(keys):
+        if not len(set(keys)) == len(keys) == len(detectors):
             raise StateError("its keys do not match its detectors")
+        if any(_channels(detector) != _channels(blank) for detector in detectors):
+            raise StateError("its keys differ in their channels")
         fleet = cls(blank.config, max_keys=snapshot.meta["max_keys"])
+        fleet._blank, fleet._detectors = blank, dict(zip(keys, detectors, strict=True))
         fleet._rows = operator.index(snapshot.meta["rows"])
         fleet._last_row = dict(zip(keys, map(int, snapshot.arrays["last_row"]), strict=True))
-        fleet._detectors = dict(zip(keys, detectors, strict=True))
+        if not 0 <= fleet._rows < 2**62:
+            raise StateError("its count of rows is impossible")
         return fleet
 
-    def _check_room(self, new_keys: list[Key]) -> None:
+    def _held(self) -> AbstractContextManager[object]:
+        return self._lock
+
+    def _own_or_blank(self, key: Key) -> Any:
+        return self._detectors.get(check_key(key), self._blank)
+
+    def _tell(self, key: Key | None, call: operator.methodcaller) -> None:
+        with self._lock:
+            if key is None:
+                for detector in (self._blank, *self._detectors.values()):
+                    call(detector)
+            elif (key := check_key(key)) in self._detectors:
+                call(self._detectors[key])
+            else:
+                self._check_room([key])
+                call(detector := self._blank.copy())  # first, so that a refusal leaves no key behind
+                self._detectors[key], self._last_row[key] = detector, self._rows
+
+    def _check_room(self, new_keys: Sequence[Key]) -> None:
         if new_keys and len(self) + len(new_keys) > self.max_keys:
-            raise InputError(
-                f"that would make {len(self) + len(new_keys):,} keys (with {reprlib.repr(new_keys[-1])}), "
-                f"over the limit of {self.max_keys:,}: raise max_keys, or drop idle keys"
-            )
+            raise KeyLimitError(len(self) + len(new_keys), self.max_keys, new_keys[-1])
+
+    def _check_budgets(self, batch: Batch) -> None:
+        """Before any key is scored, so that a refusal changes none."""
+        untimed = np.flatnonzero(batch.times.instant == NO_TIME)
+        has_value = ~np.isnan(batch.values.reshape(len(batch.values), -1)[untimed]).all(axis=1)
+        for place in np.flatnonzero(np.bincount(np.asarray(batch.places)[untimed[has_value]])).tolist():
+            if self._detectors.get(batch.keys[place], self._blank).config.alarm.per_day is not None:
+                raise InputError(BUDGET_NEEDS_TIME)
 
 
-def _share_out(job: Callable[[int], None], items: list[int], threads: int | None) -> None:
-    waiting = deque(items)
-
-    def work() -> None:
-        while True:
-            try:
-                item = waiting.popleft()
-            except IndexError:
-                return
-            job(item)
-
-    if len(items) < 2 or threads == 1:
-        return work()
-    from joblib import cpu_count  # which heeds a container's CPU quota
-
-    threads = min(threads or cpu_count(), len(items))
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            for worker in [pool.submit(work) for _ in range(threads)]:
-                worker.result()
-        finally:
-            waiting.clear()  # so that Ctrl-C waits only for the keys in hand
+def _channels(detector: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    if isinstance(detector, MultiDetector):
+        return detector.score_channels, detector.context_channels
+    return (), ()
 
 
-def _positive(name: str, number: Any) -> int:
-    if not isinstance(number, int | np.integer) or number < 1:
-        raise ConfigError(f"{name} must be a whole number from 1 up, not {number!r}")
-    return int(number)
+def _split_off(name: str, table: Any) -> tuple[pd.Series, pd.DataFrame]:
+    frame = table if isinstance(table, pd.DataFrame) else table.to_pandas()
+    if name not in frame:
+        raise InputError(f"there is no column {name!r} among {reprlib.repr(list(frame))}")
+    return frame[name], frame.drop(columns=name)
 
 
 def _key_from_json(key: Any) -> Key:
