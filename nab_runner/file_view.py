@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from htmdet import Config, Detector, make_config
-from htmdet.cli.job import refuse_overlap
+from htmdet.stream.files import refuse_overlap
 from htmdet.errors import InputError
 from htmdet.models.model import Batch
 from htmdet.report.render import render_page

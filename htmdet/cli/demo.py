@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from htmdet.cli.job import STANDARD, Job, refuse_overlap
 from htmdet.cli.options import ReportPath, option
-from htmdet.cli.stop import deferring_signals
 from htmdet.errors import ConfigError
+from htmdet.stream.files import STANDARD, refuse_overlap
+from htmdet.stream.job import Job
 
 GRACE_ROWS = 12  # the return to normal is a surprise too
 
@@ -28,26 +28,30 @@ def demo(
     from rich.console import Console
     from rich.table import Table
 
-    from htmdet.cli.watch import Watch
     from htmdet.demo import demo_metric
-    from htmdet.write.sketch import sketch
+    from htmdet.report.sketch import sketch
+    from htmdet.stream.detect import run_job
+    from htmdet.stream.sinks.listing import IncidentList
 
     if save == STANDARD:
         raise ConfigError("--save takes the name of a file, not -")
     refuse_overlap({"--save": save, "--report": report})
     metric, console = demo_metric(seed), Console(highlight=False)
     console.print("Four weeks of requests a second, a row every 5 minutes, scored one by one.\n")
-    with tempfile.TemporaryDirectory() as folder, deferring_signals() as check_signals:
+    with tempfile.TemporaryDirectory() as folder:
         job = Job(Path(folder, "requests.csv"), out=Path(folder, "scores.csv"), report=report)
         metric[["value"]].to_csv(job.input)
         if save:
             metric[["value"]].to_csv(save)
-        found = Watch(job, check_signals, remarks=False).run()
+        listed = IncidentList()
+        if code := run_job(job, lambda remark: None, [listed]):
+            raise typer.Exit(code)
+    found = listed.incidents
 
     in_incident = np.zeros(len(metric), bool)
-    starts = np.array([incident.start.row - 1 for incident in found], int)
+    starts = np.array([incident.alarm.row - 1 for incident in found], int)
     for incident in found:
-        in_incident[incident.start.row - 1 : incident.end.row] = True
+        in_incident[incident.alarm.row - 1 : incident.end.row] = True
     console.print()
     for line in sketch(
         metric["value"].to_numpy(), in_incident, console.width - 1, console.options.ascii_only

@@ -5,19 +5,33 @@ from typing import Annotated
 
 import typer
 
-from htmdet.cli.job import Job
 from htmdet.cli.options import (
     AMBIGUOUS,
+    AlarmsPerDay,
     DayFirst,
     DecimalMark,
+    Direction,
     Encoding,
+    Events,
+    MinChange,
+    MinDuration,
     Names,
+    NoData,
+    Notify,
     ReportPath,
+    RulesPath,
+    SaveEvery,
+    Sensitivity,
     Separator,
+    State,
+    Timezone,
+    given,
     make_hints,
+    named_settings,
     option,
 )
-from htmdet.cli.stop import deferring_signals
+from htmdet.stream.job import Job
+from htmdet.stream.options import RunOptions
 
 Out = Annotated[
     Path | None, option("Output", "FILE", "Write a score for each row, as CSV; - for standard output.")
@@ -30,12 +44,10 @@ def detect(
     ],
     out: Out = None,
     report: ReportPath = None,
-    state: Annotated[
-        Path | None, option("Output", "FILE", "Resume from this file, skip rows it has seen, and save to it.")
-    ] = None,
-    save_every: Annotated[
-        float, option("Output", "SECONDS", "Time between saves of --state; 10 by default.", min=0)
-    ] = 10.0,
+    events: Events = None,
+    notify: Notify = None,
+    state: State = None,
+    save_every: SaveEvery = 10.0,
     time: Annotated[
         Names, option("Columns", "COL", "Timestamps. Twice for a date and a clock; none for no time.")
     ] = None,
@@ -44,16 +56,22 @@ def detect(
         Names, option("Columns", "COL", "A column that informs the prediction but raises no alarm.")
     ] = None,
     key: Annotated[Names, option("Columns", "COL", "A column that names each row's series.")] = None,
+    each: Annotated[
+        bool,
+        option("Columns", None, "The columns are unrelated: score each as a series of its own.", "--each"),
+    ] = False,
     max_keys: Annotated[int | None, option("Columns", "N", "Most series to hold.", min=1)] = None,
     drop_idle: Annotated[
         int | None, option("Columns", "ROWS", "Forget a series that is not among the last ROWS rows.", min=1)
     ] = None,
-    sensitivity: Annotated[
-        str | None, option("Detector", "LEVEL", "low, default or high, or a number from 0 to 1.")
-    ] = None,
-    alarms_per_day: Annotated[
-        float | None, option("Detector", "N", "Move the threshold to give about this many.")
-    ] = None,
+    direction: Direction = None,
+    min_change: MinChange = None,
+    min_duration: MinDuration = None,
+    no_data: NoData = None,
+    sensitivity: Sensitivity = None,
+    alarms_per_day: AlarmsPerDay = None,
+    timezone: Timezone = None,
+    rules: RulesPath = None,
     preset: Annotated[
         str | None, option("Detector", "NAME", "default, first-order, effective-steps or nupic.")
     ] = None,
@@ -62,6 +80,10 @@ def detect(
         option("Detector", "LOW HIGH", "For every preset but the default.", "--range"),
     ] = None,
     seed: Annotated[int | None, option("Detector", "N", "0 by default.")] = None,
+    changes: Annotated[
+        Names,
+        option("Detector", "NAME=VALUE", "Any setting, such as memory.threshold=20. Repeatable.", "--set"),
+    ] = None,
     day_first: DayFirst = None,
     time_format: Annotated[
         str | None,
@@ -83,15 +105,21 @@ def detect(
         decimal=decimal,
         encoding=encoding,
     )
-    settings = {
-        "sensitivity": sensitivity,
-        "alarms_per_day": alarms_per_day,
-        "value_range": value_range,
-        "seed": seed,
-    }
-    given = {name: setting for name, setting in settings.items() if setting is not None}
-    job = Job(file, hints, out, report, state, preset, given, save_every, max_keys, drop_idle)
-    with deferring_signals() as check_signals:
-        from htmdet.cli.watch import Watch
+    given_rules = given(
+        direction=direction,
+        min_change=min_change,
+        min_duration=min_duration,
+        no_data=no_data,
+        sensitivity=sensitivity,
+        alarms_per_day=alarms_per_day,
+        timezone=timezone,
+    )
+    options = RunOptions(state, save_every, given_rules, rules)
+    settings = given(value_range=value_range, seed=seed) | named_settings(changes)
+    preset = settings.pop("preset", preset)
+    job = Job(
+        file, hints, options, out, report, events, notify or (), preset, settings, each, max_keys, drop_idle
+    )
+    from htmdet.stream.detect import run_job
 
-        Watch(job, check_signals).run()
+    raise typer.Exit(run_job(job))

@@ -1,10 +1,13 @@
 """Options that several subcommands share."""
 
+import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from htmdet.errors import ConfigError
 from htmdet.read.hints import Hints
 
 
@@ -70,6 +73,19 @@ def given(**options: Any) -> dict[str, Any]:
         for name, value in options.items()
         if value is not None
     }
+
+
+def named_settings(changes: Names) -> dict[str, Any]:
+    """Each change is NAME=VALUE. A value is read as in TOML, but text needs no quotes, and none is None."""
+    settings: dict[str, Any] = {}
+    for change in changes or ():
+        name, equals, text = (part.strip() for part in change.partition("="))
+        if not equals:
+            raise ConfigError(f"--set takes NAME=VALUE, as in memory.threshold=20, not {change!r}")
+        settings[name] = None if text == "none" else text
+        with suppress(tomllib.TOMLDecodeError):
+            settings[name] = tomllib.loads(f"value = {text}")["value"]
+    return settings
 
 
 def make_hints(day_first: bool | None, separator: str | None, **as_given: Any) -> Hints:

@@ -1,4 +1,4 @@
-"""A --state file: a model's own state, with what the runner knows beside it, so the model's `load` opens it."""
+"""A --state file: the model's own state, which its `load` opens, and beside it what the runner knows."""
 
 from pathlib import Path
 from typing import Any, ClassVar, Self

@@ -1,9 +1,10 @@
-"""No output may be an input, or another output, by any name."""
+"""The files of a run: none may be another under a second name, and an error says which one failed."""
 
 import os
 import stat
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from htmdet.errors import ConfigError
@@ -33,3 +34,13 @@ def is_standard_output(path: Path | None) -> bool:
         return path is not None
     is_file = path.exists() and str(path) != os.devnull
     return is_file and os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+
+
+@contextmanager
+def naming(file: object) -> Iterator[None]:
+    """A failed write, as on a full disk, does not say which file it was to."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(file)
+        raise

@@ -53,6 +53,8 @@ class Source(Part, ABC):
     """A signal is how an endless source is meant to end."""
     timed_by_clock = False
     """Whether the runner should stand in a missing row, for `no_data`, when a series sends nothing."""
+    zoned = False
+    """Whether its timestamps name an instant, and not only a local time."""
     resumable = True
     """False if the rows scored so far could not be skipped next time. Only a whole run is then saved."""
 
@@ -60,6 +62,10 @@ class Source(Part, ABC):
     def chunks(self, runner: "Runner") -> Iterator[Chunk]:
         """Call `runner.adopt` before the first chunk, if there is no model yet, and `runner.idle` or
         `runner.sleep` while waiting. An InputError ends the run, keeping what came before it."""
+
+    def labels(self, key: Any) -> dict[str, str]:
+        """What names the series, such as {"host": "web-1"}."""
+        return {}
 
     def scored(self, chunk: Chunk) -> None:
         """The chunk has been learnt: move the position that `checkpoint` reports past it."""

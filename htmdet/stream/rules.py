@@ -10,6 +10,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from htmdet.config import Config
 from htmdet.errors import HtmdetError
 from htmdet.models.fleet import Fleet
@@ -22,14 +24,21 @@ from htmdet.stream.series import channels_of, key_text
 LOOK_EVERY = 1.0  # seconds
 
 
+class InForce(BaseModel):
+    """What the state keeps."""
+
+    file: RulesFile = RulesFile()
+    base: dict[str, Any] = {}
+    value_name: str | None = None
+
+
 class Rulebook(Part):
     name = "rules"
 
-    def __init__(self, given: Mapping[str, Any], path: Path | None, saved: Any) -> None:
-        self._given, self._path = as_keywords(given), path
-        self._applied = RulesFile.model_validate(saved["file"] if saved else {})
-        self._base: dict[str, Any] = dict(saved["base"]) if saved else {}
-        self._value_name: str | None = saved["value_name"] if saved else None
+    def __init__(self, given: Mapping[str, Any], path: Path | None, saved: InForce | None) -> None:
+        self.given, self._path = as_keywords(given), path
+        saved = saved or InForce()
+        self._applied, self._base, self._value_name = saved.file, saved.base, saved.value_name
         self._look_at, self._version = 0.0, _version(path)
         self._wanted = read_rules(path) if path else self._applied
 
@@ -38,15 +47,15 @@ class Rulebook(Part):
         self._model, self._value_name = model, value_name or self._value_name
         if not self._base:
             self._base = rules_of(model.config)
-        before, after = rules_of(model.config), rules_of(make_config(model.config, **self._given))
-        changed = {name: value for name, value in self._given.items() if before[name] != after[name]}
-        self._base |= {name: after[name] for name in self._given}
+        before, after = rules_of(model.config), rules_of(make_config(model.config, **self.given))
+        changed = {name: value for name, value in self.given.items() if before[name] != after[name]}
+        self._base |= {name: after[name] for name in self.given}
         if changed:  # which reaches every key and channel, so the file's patterns must go on again
             model.configure(**changed)
         changes = [
             f"--{name.replace('_', '-')} {'none' if to is None else to}" for name, to in changed.items()
         ]
-        wanted = self._wanted.without(self._given)
+        wanted = self._wanted.without(self.given)
         changes += [f"the rules of {self._path}"] * (self._path is not None and wanted != self._applied)
         if changes or wanted != self._applied:
             self._change(self._applied, wanted)
@@ -71,7 +80,7 @@ class Rulebook(Part):
             return False
         self._version, old, new = version, self._applied, None
         try:
-            new = read_rules(self._path).without(self._given)
+            new = read_rules(self._path).without(self.given)
             self._change(old, new)
         except (HtmdetError, OSError) as error:
             if new:

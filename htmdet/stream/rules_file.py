@@ -73,7 +73,7 @@ class RulesFile(Rule):
         return self.model_construct(rule=self.rule, silence=self.silence, **kept)
 
     def matching(self, key: str | None, channel: str | None, exactly: bool) -> Self:
-        """What the entries with a pattern say of one series; with `exactly`, only those that name channels."""
+        """What the patterns say of one series; with `exactly`, only those that name channels."""
 
         def applies(entry: Entry) -> bool:
             return bool(entry.channel or (entry.key and not exactly)) and entry.matches(key, channel)

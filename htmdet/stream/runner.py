@@ -3,27 +3,32 @@
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from pydantic import BaseModel, ValidationError
 
-from htmdet.alarms.incidents import Event, IncidentTracker
+from htmdet.alarms.incidents import IncidentTracker
 from htmdet.check.timestamps import Times
 from htmdet.errors import InputError, StateError
 from htmdet.models.model import Batch
-from htmdet.result import ChannelScores, Scores, blank_rows
+from htmdet.result import Scores, blank_rows
 from htmdet.state.lock import owning
 from htmdet.stream.checkpoint import Notes, load_checkpoint, save_checkpoint
 from htmdet.stream.console import say
+from htmdet.stream.files import naming
 from htmdet.stream.interface import Chunk, Scored, Sink, Source
 from htmdet.stream.interrupts import Interrupts, Stopped
 from htmdet.stream.options import RunOptions
-from htmdet.stream.rules import Rulebook
+from htmdet.stream.rules import InForce, Rulebook
 from htmdet.stream.series import channels_of, timezone_of
+from htmdet.stream.subsets import among_blanks, only_rows
 from htmdet.stream.watchdog import Watchdog
 
 WORK_PER_SAVE = 10  # a large fleet must not spend more than a tenth of its time saving
 IDLE_SECONDS = 0.1
+
+Form = TypeVar("Form", bound=BaseModel)
 
 
 class Runner:
@@ -61,7 +66,9 @@ class Runner:
                 self._notes, self.resumed = saved.notes, True
                 self._notes.source = self.source_name
                 self.incidents.load_json(saved.notes.incidents)
-            self.rulebook = Rulebook(self.options.rules, self.options.rules_file, self.saved(Rulebook.name))
+            self.rulebook = Rulebook(
+                self.options.rules, self.options.rules_file, self.saved_as(Rulebook.name, InForce)
+            )
             if saved:
                 self.adopt(saved.model)
             self.stack = stack.pop_all()
@@ -73,6 +80,13 @@ class Runner:
     def saved(self, name: str) -> Any:
         """What the part of that name kept in the state, or None."""
         return self._notes.parts.get(name)
+
+    def saved_as(self, name: str, form: type[Form]) -> Form | None:
+        """The same, checked against a pydantic model."""
+        try:
+            return None if self.saved(name) is None else form.model_validate(self.saved(name))
+        except ValidationError:
+            raise StateError(f"cannot load {self.options.state}: its notes on {name} are not valid") from None
 
     def adopt(self, model: Any, value_name: str | None = None) -> None:
         """Take the model of a first run, and apply the user's rules to it."""
@@ -87,7 +101,7 @@ class Runner:
 
         Without `keep_partial`, a run that is cut short raises, so that outputs are not put in place.
         """
-        self._source, self._sinks, self._watchdog = source, sinks, Watchdog()
+        self.source, self._sinks, self._watchdog = source, sinks, Watchdog()
         ending: Stopped | InputError | None = None
         for sink in sinks:
             sink.start(self)
@@ -113,13 +127,13 @@ class Runner:
         self.interrupts.check()
         if self.model is not None:
             self._unsaved |= self.rulebook.reread()
-            if self._source.timed_by_clock and (batch := self._watchdog.overdue(self.model)):
+            if self.source.timed_by_clock and (batch := self._watchdog.overdue(self.model)):
                 self._take(Chunk(batch, np.zeros(len(batch.values), np.int64), live=True))
         for sink in self._sinks:
             sink.idle(self.live)
         if self._ending:
             raise self._ending
-        may_save = self._source.resumable and not any(sink.holds_rows_back for sink in self._sinks)
+        may_save = self.source.resumable and not any(sink.holds_rows_back for sink in self._sinks)
         if may_save and time.monotonic() >= max(self._save_at, self._rested_at):
             self.save()
 
@@ -141,41 +155,45 @@ class Runner:
 
     def forget(self, keys: Iterable[Any]) -> None:
         """Drop these series of a fleet, if it still has them, and close their incidents."""
-        events: list[Event] = []
-        for key in list(keys):
-            events += self.incidents.close(key, "gone")
+        self.close_incidents(keys := list(keys))
+        for key in keys:
             self._watchdog.forget(key)
             self._unsaved = True
             if key in self.model:
                 self.model.drop(key)
-        if events:
+
+    def close_incidents(self, keys: Iterable[Any]) -> None:
+        """For series that have gone, so that no row will close them."""
+        if events := [event for key in list(keys) for event in self.incidents.close(key, "gone")]:
+            self._unsaved = True
             self._deliver(Scored(empty_chunk(self.live), Scores(blank_rows(0)), events))
 
     def save(self) -> None:
         if not (self.options.state and self._unsaved and self.model is not None):
             return
         started, self._unsaved = time.monotonic(), False
-        for part in (*self._sinks, self._source, self.rulebook):
+        for part in (*self._sinks, self.source, self.rulebook):
             if (kept := part.checkpoint()) is not None:
                 self._notes.parts[part.name] = kept
         self._notes.incidents = self.incidents.to_json()
-        save_checkpoint(self.options.state, self.model, self._notes)
+        with naming(self.options.state):
+            save_checkpoint(self.options.state, self.model, self._notes)
         self._save_at = 0.0 if self._unsaved else started + self.options.save_every
         self._rested_at = started + WORK_PER_SAVE * (time.monotonic() - started)
 
     def _take(self, chunk: Chunk) -> None:
         self.live = chunk.live
         usable = np.ones(len(chunk.numbers), bool) if chunk.usable is None else chunk.usable
-        batch = chunk.batch if usable.all() else _only(chunk.batch, usable)
+        batch = chunk.batch if usable.all() else only_rows(chunk.batch, usable)
         scores = Scores(blank_rows(0))
         if len(batch.values):
             self.rulebook.admit(batch.keys)
             scores = self.model.score(batch)
-            if self._source.timed_by_clock:
+            if self.source.timed_by_clock:
                 self._watchdog.note(batch)
         self._unsaved = True
         if not usable.all():
-            scores = _among_blanks(scores, usable, len(self.incidents.channels))
+            scores = among_blanks(scores, usable, len(self.incidents.channels))
         self._deliver(Scored(chunk, scores, self.incidents.add(chunk.batch, scores, chunk.numbers)))
 
     def _deliver(self, scored: Scored) -> None:
@@ -186,23 +204,3 @@ class Runner:
 def empty_chunk(live: bool, origin: Any = None) -> Chunk:
     nothing = np.zeros(0, np.int64)
     return Chunk(Batch(np.zeros(0), Times(nothing, nothing)), nothing, live, origin=origin)
-
-
-def _only(batch: Batch, wanted: np.ndarray) -> Batch:
-    part = Batch(batch.values[wanted], batch.times.take(wanted), [each[wanted] for each in batch.context])
-    if batch.places is None:
-        return part
-    present, places = np.unique(batch.places[wanted], return_inverse=True)
-    return part._replace(keys=[batch.keys[place] for place in present], places=places)
-
-
-def _among_blanks(scores: Scores, scored: np.ndarray, channels: int) -> Scores:
-    positions, shape = np.flatnonzero(scored), (len(scored), channels)
-    whole = Scores(blank_rows(len(scored)), {int(positions[at]): why for at, why in scores.reasons.items()})
-    whole.rows[positions] = scores.rows
-    if channels:
-        bands = np.full((3, *shape), np.nan)
-        whole.channels = ChannelScores(np.full(len(scored), -1), np.zeros(shape, bool), *bands)
-        for table, part in zip(whole.channels, scores.channels or (), strict=False):
-            table[positions] = part
-    return whole

@@ -16,6 +16,7 @@ START = 1_704_067_200
 VALUES = np.round(50 + 10 * np.sin(np.arange(900) / 8), 3)
 LINES = [f"{START + 60 * row},{value}\n" for row, value in enumerate(VALUES)]
 COMMAND = [sys.executable, "-m", "htmdet", "detect", "-"]
+MISSING = 6  # its place among the columns
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def test_each_row_is_answered_as_it_arrives_and_bad_lines_do_not_end_the_stream(
     bad = {5: "garbage\n", 6: '"unclosed,1\n', 7: "1,2,3,4\n", 8: "\x00\ufffd,\n"}
     for row in range(1, 200):
         if row in bad:
-            assert answer(process, bad[row])[-1] == "1"
+            assert answer(process, bad[row])[MISSING] == "1"
         assert float(answer(process, LINES[row])[2]) == twin.update(VALUES[row], START + 60 * row).score
     _, err = process.communicate(timeout=60)
     assert process.returncode == 0
