@@ -1,6 +1,6 @@
 // The large chart: a panel for each series shown, and under them the first one's score.
 const chart = byId("chart");
-const MOST_PANELS = 8, SCORE_HEIGHT = 80, PANEL_GAP = 30, AXIS_HEIGHT = 90;
+const MOST_PANELS = 8, MOST_MARKED = 150, SCORE_HEIGHT = 80, PANEL_GAP = 30, AXIS_HEIGHT = 90;
 const view = { series: [], range: null, incident: null };
 
 // Plotly reads a few HTML tags in any text.
@@ -25,7 +25,7 @@ function lineTrace(series, column, points, shade, describe) {
   const y = points.map((at) => series[column][at]);
   const alone = y.map((_, at) => Number.isFinite(y[at]) && !Number.isFinite(y[at - 1]) && !Number.isFinite(y[at + 1]));
   return {
-    x: points.map((at) => series.x[at]), y, name: column, line: { color: colour(shade), width: 1.2 }, hoverinfo: "text",
+    x: points.map((at) => series.x[at]), y, name: column, line: { color: colour(shade), width: points.length > 1000 ? 1 : 1.4 }, hoverinfo: "text",
     text: points.map((at) => [moment(series, series.x[at]), ...describe(rowAt(series, at))].join("<br>")),
     ...(alone.includes(true) ? { mode: "lines+markers", marker: { size: alone.map((is) => 4 * is), line: { width: 0 } } } : { mode: "lines" }),
   };
@@ -52,13 +52,14 @@ function valuePanel(series, range, pixels, incidents) {
   const points = visiblePoints(series, "value", range, pixels);
   const line = lineTrace(series, "value", points, "blue", (row) => describeRow(row, series));
   const [expected, low, high] = ["expected", "low", "high"].map((column) => points.map((at) => series[column][at]));
+  const dash = points.length > pixels ? "solid" : "3px,3px"; // dense dashes are slow to paint
   const blamed = incidents.filter((incident) => incident.series[0] === series);
   return {
     title: series.name,
     axis: valueAxis(valueRange([...line.y, ...expected], [...low, ...high])),
     traces: [
       bandTrace(line.x, low, high),
-      { x: line.x, y: expected, name: "expected", mode: "lines", hoverinfo: "skip", line: { color: colour("muted"), width: 1, dash: "3px,3px" } },
+      { x: line.x, y: expected, name: "expected", mode: "lines", hoverinfo: "skip", line: { color: colour("muted"), width: 1, dash } },
       line,
       peakTrace(series, blamed, blamed.map(({ value }) => value)),
     ],
@@ -81,9 +82,11 @@ function scorePanel(series, range, pixels, incidents) {
 async function drawChart() {
   const range = shownRange(), [first] = view.series, pixels = chart.clientWidth;
   const inView = (series) => incidentsBeside(series).filter(({ onset, end }) => end >= range[0] && onset <= range[1]);
+  const marked = (series) => inView(series).filter((incident, at) => at < MOST_MARKED || incident === view.incident);
+  byId("crowded").hidden = view.series.every((series) => inView(series).length <= MOST_MARKED);
   const panels = [
-    ...view.series.map((series) => valuePanel(series, range, pixels, inView(series))),
-    scorePanel(first, range, pixels, inView(first)),
+    ...view.series.map((series) => valuePanel(series, range, pixels, marked(series))),
+    scorePanel(first, range, pixels, marked(first)),
   ];
   const valueHeight = view.series.length > 1 ? 150 : Math.min(290, 0.6 * pixels);
   const inner = view.series.length * (valueHeight + PANEL_GAP) + SCORE_HEIGHT;

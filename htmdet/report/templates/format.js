@@ -22,8 +22,8 @@ function figure(number, scale, leastDigits = 3) {
 
 // A row's value, expected value and usual range. `series` gives the scale where there is no band.
 function figures({ value, expected, low, high }, series) {
-  series.spread ??= valueRange([...series.value], []).reduce((least, most) => most - least) / 10;
-  const scale = high - low || Math.abs(value - expected) || series.spread;
+  const spread = () => (series.spread ??= valueRange([...series.value], []).reduce((least, most) => most - least) / 10);
+  const scale = high - low || Math.abs(value - expected) || spread();
   return {
     value: figure(value, scale, 6),
     expected: figure(expected, scale),

@@ -1,5 +1,5 @@
 // The table of incidents, which sorts and filters. From "Worst at" on, a row describes that one moment.
-const ROWS_A_PAGE = 200, LEVELS = ["critical", "major", "minor"];
+const ROWS_A_PAGE = 100, LEVELS = ["critical", "major", "minor"];
 const names = (incident) => incident.series.map(({ name }) => name).join(", ");
 const fewNames = ({ series }) => names({ series: series.slice(0, MOST_PANELS) }) + (series.length > MOST_PANELS ? ` and ${series.length - MOST_PANELS} more` : "");
 const timeCell = ({ series: [series] }, x) => [localTime(series, x), " ", element("small", {}, zoneAt(series, x))];
