@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -188,8 +187,7 @@ def _read_labels(path: Traversable) -> dict[str, list[tuple[str, str]]]:
 
 
 def _read_stream(folder: Traversable, name: str, windows: list[tuple[str, str]]) -> Stream:
-    path: Any = folder / "data" / name
-    values, times = read_series(path if isinstance(path, Path) else path.open("rb"), "value")
+    values, times = read_series(folder / "data" / name, "value")
     try:
         rows = sorted((_first_row(times, start), _first_row(times, end)) for start, end in windows)
         stream = Stream(name, check_values(values), times, rows)

@@ -1,6 +1,6 @@
 """One CSV file of NAB's layout. Other scorers read the same files, so nothing is guessed."""
 
-from pathlib import Path
+from importlib.resources.abc import Traversable
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +11,13 @@ from htmdet.check.timestamps import NO_TIME, Times, check_timestamps
 from htmdet.errors import InputError
 
 
-def read_series(path: Path, column: str) -> tuple[np.ndarray, Times]:
+def read_series(path: Traversable, column: str) -> tuple[np.ndarray, Times]:
     """A column of numbers, and the timestamps, in the file's order."""
     types = {"timestamp": pa.string(), column: pa.float64()}
     options = csv.ConvertOptions(column_types=types, include_columns=list(types), strings_can_be_null=True)
     try:
-        table = csv.read_csv(path, csv.ReadOptions(use_threads=False), convert_options=options)
+        with path.open("rb") as file:
+            table = csv.read_csv(file, csv.ReadOptions(use_threads=False), convert_options=options)
         table = table.filter(pc.or_(table["timestamp"].is_valid(), table[column].is_valid()))
         times = check_timestamps(table["timestamp"], len(table))
     except (pa.ArrowException, ValueError) as error:

@@ -8,12 +8,15 @@ import numpy as np
 
 from htmdet.check.timestamps import NO_TIME, Times
 from htmdet.errors import InputError
+from htmdet.evaluate import columns
+from htmdet.evaluate.columns import Stamps
 from htmdet.evaluate.runs import find_runs
-from htmdet.evaluate.sheet import Sheet, Stamps
 from htmdet.evaluate.stream import in_time_order
+from htmdet.read.clock import time_form
+from htmdet.read.columns import Column, Table, listed
 from htmdet.read.hints import Hints
 from htmdet.read.names import is_label_name, vocabulary, words
-from htmdet.read.survey import Column, listed
+from htmdet.read.table import open_table
 
 START_WORDS = vocabulary("start starts started begin from first since")
 END_WORDS = vocabulary("end ends ended stop finish to last until")
@@ -34,11 +37,11 @@ def as_ranges(pairs: Any, keys: np.ndarray | None = None) -> Labels:
     return Labels(np.array(list(pairs), object).reshape(-1, 2), keys)
 
 
-def label_column(sheet: Sheet, asked: str | None) -> Column | None:
+def label_column(table: Table, asked: str | None) -> Column | None:
     def fits(column: Column) -> bool:
         return is_label_name(column.name) and DETECTOR_WORDS.isdisjoint(words(column.name))
 
-    return sheet.pick(asked, fits, "--label")
+    return columns.pick(table, asked, fits, "--label")
 
 
 def read_labels(
@@ -47,28 +50,28 @@ def read_labels(
     """`rows` and `stamps` are those of the scores, and `key` names their column of series."""
     if (pairs := json_pairs(path)) is not None:
         return as_ranges(pairs)
-    sheet = Sheet(path, hints)
-    keyed = next((column for column in sheet.columns if key and column.name in (key, "key")), None)
-    keys = sheet.texts(keyed) if keyed else None
-    if not asked and (edges := edge_columns(sheet)):
-        return as_ranges(zip(*(read_edge(sheet, column) for column in edges), strict=True), keys)
+    table = open_table(path, hints)
+    keyed = next((column for column in table.columns if key and column.name in (key, "key")), None)
+    keys = columns.texts(keyed) if keyed else None
+    if not asked and (edges := edge_columns(table)):
+        return as_ranges(zip(*(read_edge(column) for column in edges), strict=True), keys)
 
-    column, own = label_column(sheet, asked), sheet.row_times()
-    if column is None and len(sheet.columns) == 1:
+    column, own = label_column(table, asked), columns.row_times(table)
+    if column is None and len(table.columns) == 1:
         if own:
             return listed_moments(*own, stamps)
-        column = sheet.columns[0]
+        column = table.columns[0]
     if column is None:
         raise InputError(
-            f"it has no start and end, and no label column (pass --label): {listed(sheet.columns)}"
+            f"it has no start and end, and no label column (pass --label): {listed(table.columns)}"
         )
-    flags = sheet.flags(column)
-    if sheet.rows == rows and (
+    flags = columns.flags(column)
+    if table.rows == rows and (
         not own or not stamps or np.array_equal(own.times.instant, stamps.times.instant)
     ):
         return Labels(flags)
     if not own or not stamps or key:
-        raise InputError(f"its {sheet.rows:,} labels cannot be matched, row for row, to the {rows:,} scores")
+        raise InputError(f"its {table.rows:,} labels cannot be matched, row for row, to the {rows:,} scores")
     order, times = in_time_order(own.times)
     flags, moments = flags[order], own._replace(times=times).to_index()
     if flags.all():
@@ -113,27 +116,29 @@ def is_pair(entry: Any) -> bool:
     )
 
 
-def edge_columns(sheet: Sheet) -> list[Column]:
+def edge_columns(table: Table) -> list[Column]:
     """The start and the end: by name, or else the only two columns of times, or two with no names."""
-    readable = [column for column in sheet.columns if column.kind == "number" or column.time_form(asked=True)]
+    readable = [
+        column for column in table.columns if column.kind == "number" or time_form(column, asked=True)
+    ]
     starts, ends = (
         [column for column in readable if not vocabulary.isdisjoint(words(column.name))]
         for vocabulary in (START_WORDS, END_WORDS)
     )
     if starts and ends:
         return [starts[0], ends[0]]
-    if any(is_label_name(column.name) and column.kind != "text" for column in sheet.columns):
+    if any(is_label_name(column.name) and column.kind != "text" for column in table.columns):
         return []
-    timed = [column for column in readable if column.kind != "number" or column.time_form(asked=True)]
+    timed = [column for column in readable if column.kind != "number" or time_form(column, asked=True)]
     bare = not timed and [column.name for column in readable] == ["column 1", "column 2"]
     return readable if bare else timed if len(timed) == 2 else []
 
 
-def read_edge(sheet: Sheet, column: Column) -> list[Any]:
-    if column.time_form(asked=True):
-        moments = sheet.times([column]).to_index()
+def read_edge(column: Column) -> list[Any]:
+    if time_form(column, asked=True):
+        moments = columns.times([column]).to_index()
         return list(moments.date if column.kind == "date" else moments)
-    numbers = sheet.numbers(column)
+    numbers = columns.numbers(column)
     if not (numbers % 1 == 0).all():
         raise InputError(f"column {column.name!r} must hold times or whole row numbers")
     return [int(number) for number in numbers]

@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from htmdet.errors import InputError
+from htmdet.evaluate import columns
+from htmdet.evaluate.columns import Stamps, blaming
 from htmdet.evaluate.label_file import Labels, as_ranges, label_column, read_labels
 from htmdet.evaluate.runs import drop_short_runs, merge_runs
-from htmdet.evaluate.sheet import Sheet, Stamps, blaming
 from htmdet.evaluate.stream import LabelledStream, in_time_order, label_stream
 from htmdet.evaluate.thresholds import Threshold, dynamic_threshold
+from htmdet.read.columns import Column, Table, listed
 from htmdet.read.hints import Hints
 from htmdet.read.names import is_key_name, plain, words
-from htmdet.read.survey import Column, listed
+from htmdet.read.table import open_table
 
 
 @dataclass(frozen=True)
@@ -39,19 +41,22 @@ class Request:
 def read_streams(request: Request) -> tuple[list[LabelledStream], list[float]]:
     """A stream for each key, and the threshold used on each, if any."""
     with blaming(request.scores):
-        sheet = Sheet(request.scores, request.hints)
-        stamps, key = sheet.row_times(), key_column(sheet, request.key)
+        table = open_table(request.scores, request.hints)
+        stamps, key = columns.row_times(table), key_column(table, request.key)
         threshold = request.threshold
-        if not threshold and (alarm := sheet.pick(request.alarm, is_alarm, "--alarm")):
-            column = sheet.flags(alarm)
+        if not threshold and (alarm := columns.pick(table, request.alarm, is_alarm, "--alarm")):
+            column = columns.flags(alarm)
+            scores = read_scores(table, request.score) if request.score or usual_scores(table) else None
         else:
-            column = read_scores(sheet, request.score)
+            column = scores = read_scores(table, request.score)
             if not threshold:
                 warnings.warn("there is no alarm column, so the threshold is --dynamic", stacklevel=2)
                 threshold = dynamic_threshold
-        keys = sheet.texts(key) if key else np.zeros(sheet.rows)
-        check_one_series(sheet, stamps, key)
-    labels = find_labels(request, sheet, key, stamps)
+        value = next((c for c in table.columns if plain(c.name) == "value" and c.kind == "number"), None)
+        values = columns.numbers(value) if value else None
+        keys = columns.texts(key) if key else np.zeros(table.rows)
+        check_one_series(table, stamps, key)
+    labels = find_labels(request, table, key, stamps)
 
     streams, levels = [], []
     for name, members in pd.Series(keys).groupby(keys, sort=False).indices.items():
@@ -64,18 +69,21 @@ def read_streams(request: Request) -> tuple[list[LabelledStream], list[float]]:
             level, alarms = threshold(alarms)
             levels.append(level)
         alarms &= drop_short_runs(merge_runs(alarms, request.merge), request.min_rows)
-        streams.append(label_stream(alarms, labels.of(name, rows), times))
+        ranking = {
+            name: each[rows] for name, each in (("scores", scores), ("values", values)) if each is not None
+        }
+        streams.append(label_stream(alarms, labels.of(name, rows), times, **ranking))
     return streams, levels
 
 
-def key_column(sheet: Sheet, asked: str | None) -> Column | None:
-    return sheet.pick(asked, lambda column: column.name == "key", "--key")
+def key_column(table: Table, asked: str | None) -> Column | None:
+    return columns.pick(table, asked, lambda column: column.name == "key", "--key")
 
 
-def check_one_series(sheet: Sheet, stamps: Stamps | None, key: Column | None) -> None:
-    if stamps and not key and len(pd.unique(stamps.times.instant)) < 0.9 * sheet.rows:
-        for column in sheet.columns:
-            if is_key_name(column.name) and 1 < len(pd.unique(sheet.texts(column))) < sheet.rows / 2:
+def check_one_series(table: Table, stamps: Stamps | None, key: Column | None) -> None:
+    if stamps and not key and len(pd.unique(stamps.times.instant)) < 0.9 * table.rows:
+        for column in table.columns:
+            if is_key_name(column.name) and 1 < len(pd.unique(columns.texts(column))) < table.rows / 2:
                 raise InputError(f"it holds several series: pass --key {column.name!r}")
 
 
@@ -83,31 +91,36 @@ def is_alarm(column: Column) -> bool:
     return plain(column.name) in ("alarm", "alarms", "is alarm")
 
 
-def read_scores(sheet: Sheet, asked: str | None) -> np.ndarray:
+def usual_scores(table: Table) -> Column | None:
+    names = {plain(column.name): column for column in table.columns if column.kind == "number"}
+    return names.get("score") or names.get("anomaly score")
+
+
+def read_scores(table: Table, asked: str | None) -> np.ndarray:
     """NaN where the file marks a row as in warm-up or missing."""
-    names = {plain(column.name): column for column in sheet.columns}
-    usual = None if asked else names.get("score") or names.get("anomaly score")
-    column = usual or sheet.pick(asked, lambda column: "score" in words(column.name), "--score")
+    usual = None if asked else usual_scores(table)
+    column = usual or columns.pick(table, asked, lambda column: "score" in words(column.name), "--score")
     if column is None:
-        raise InputError(f"pass --alarm COL, or --score COL with a threshold: it has {listed(sheet.columns)}")
-    scores = sheet.numbers(column)
-    for mark in names.keys() & {"warmup", "missing"}:
-        scores[sheet.flags(names[mark])] = np.nan
+        raise InputError(f"pass --alarm COL, or --score COL with a threshold: it has {listed(table.columns)}")
+    scores = columns.numbers(column)
+    for mark in table.columns:
+        if plain(mark.name) in ("warmup", "missing"):
+            scores[columns.flags(mark)] = np.nan
     return scores
 
 
-def find_labels(request: Request, sheet: Sheet, key: Column | None, stamps: Stamps | None) -> Labels:
+def find_labels(request: Request, table: Table, key: Column | None, stamps: Stamps | None) -> Labels:
     if request.ranges:
         return as_ranges(map(parse_range, request.ranges))
     if request.labels:
         with blaming(request.labels):
             hints = replace(request.hints, time=())
             return read_labels(
-                request.labels, request.label, key.name if key else None, hints, sheet.rows, stamps
+                request.labels, request.label, key.name if key else None, hints, table.rows, stamps
             )
     with blaming(request.scores):
-        if column := label_column(sheet, request.label):
-            return Labels(sheet.flags(column))
+        if column := label_column(table, request.label):
+            return Labels(columns.flags(column))
         raise InputError("it has no label column: pass --labels FILE, --label COL or --range START..END")
 
 

@@ -17,9 +17,16 @@ class Hints:
     decimal: str | None = None
     separator: str | None = None
     encoding: str | None = None
+    sheet: str | None = None
+    each: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ConfigError(f"--decimal takes . or , not {self.decimal!r}")
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n\0'):
             raise ConfigError(f"--separator takes one character, or the word tab, not {self.separator!r}")
+
+
+def says_none(names: Sequence[str]) -> bool:
+    """As in --time none and --key none."""
+    return [name.lower() for name in names] == ["none"]

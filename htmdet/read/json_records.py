@@ -1,164 +1,127 @@
-"""JSON Lines, and JSON documents that hold one table. Nested fields get dotted names."""
+"""JSON Lines, and JSON documents that hold a table or several series. Nested fields get dotted names."""
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from pyarrow import json as arrow_json
 
 from htmdet.errors import InputError
-from htmdet.read.batch import Batch, batch_of_rows
-from htmdet.read.text import MAX_LINE
+from htmdet.read.cells import Content, make_piece
+from htmdet.read.limits import MAX_JSON, check_width
 
 Record = dict[str, Any]
+MOST_CELLS = 50_000_000  # in one piece, where nearly every record has fields of its own
+# Numbers stay as they were written, so that nanosecond epochs keep their digits.
+parse = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False).decode
+
+
+def as_record(node: Any) -> Record | None:
+    if isinstance(node, list):
+        return {f"column {number}": cell for number, cell in enumerate(node, 1)}
+    return node if isinstance(node, dict) else None
 
 
 def parse_record(line: str) -> Record | None:
     try:
-        record = json.loads(line.strip().removesuffix(","))
-        return flatten(record) if isinstance(record, dict | list) else None
+        return as_record(parse(line.rstrip(", \t")))
     except (ValueError, RecursionError):
         return None
 
 
-def flatten(record: Record | list[Any], prefix: str = "") -> Record:
-    if isinstance(record, list):
-        return {f"column {column}": cell for column, cell in enumerate(record, 1)}
-    flat: Record = {}
-    for name, cell in record.items():
-        flat |= flatten(cell, f"{prefix}{name}.") if isinstance(cell, dict) else {prefix + name: cell}
-    return flat
-
-
-def cell_text(cell: Any) -> str:
-    text = "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell)
-    return text.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
-
-
-def field_types(records: list[Record]) -> dict[str, pa.DataType]:
-    """Each field as Arrow should read it. Times stay text: Arrow would drop their offsets."""
-    cells: dict[str, Any] = {}
-    uses = Counter(name for record in records for name in record)
-    for record in records:
-        for name, cell in record.items():
-            if cells.get(name) is None or isinstance(cell, float):
-                cells[name] = cell
-    return {
-        name: pa.string()
-        if isinstance(cell, str)
-        else pa.int64()
-        if type(cell) is int and cell >= 10**8
-        else pa.bool_()
-        if type(cell) is bool
-        else pa.float64()
-        for name, cell in cells.items()
-        if uses[name] > 1 or len(records) < 20
-    }
-
-
-def json_line_batches(blocks: Iterable[str], types: dict[str, pa.DataType]) -> Iterator[Batch]:
-    line = 1
-    for block in blocks:
-        count = block.count("\n")
-        yield split_tidy(block, types, line, count) or split_untidy(block, list(types), line)
-        line += count
-
-
-def nested_fields(types: dict[str, pa.DataType]) -> list[tuple[str, pa.DataType]]:
-    groups: dict[str, dict[str, pa.DataType]] = {}
-    for name, kind in types.items():
-        outer, _, inner = name.partition(".")
-        groups.setdefault(outer, {})[inner] = kind
-    return [(name, inner.get("") or pa.struct(nested_fields(inner))) for name, inner in groups.items()]
-
-
-def split_tidy(block: str, types: dict[str, pa.DataType], line: int, count: int) -> Batch | None:
-    """None unless each line is one object, with every field there and of its usual type."""
-    if count < 100 or block.count("\n{") != count - 1 or block[0] != "{":
-        return None
-    data = block.encode()
-    try:
-        table = arrow_json.read_json(
-            pa.BufferReader(data),
-            arrow_json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-            arrow_json.ParseOptions(pa.schema(nested_fields(types)), unexpected_field_behavior="ignore"),
-        )
-    except (pa.ArrowInvalid, UnicodeError):
-        return None
-    while any(pa.types.is_struct(field.type) for field in table.schema):
-        table = table.flatten()
-    if table.num_rows != count or set(table.column_names) != set(types):
-        return None
-    columns = [table[name].combine_chunks() for name in types]
-    # Arrow gives null for a null and for a field that is not there; only the first is in order.
-    if sum(column.null_count for column in columns) != block.count(":null") + block.count(": null"):
-        return None
-    columns = [column.fill_null("") if column.type == pa.string() else column for column in columns]
-    return Batch(columns, np.arange(line, line + count), {})
-
-
-def split_untidy(block: str, names: list[str], line: int) -> Batch:
-    texts = enumerate(block.split("\n"), line)
-    records = {number: parse_record(text) for number, text in texts if text.strip() and not is_aside(text)}
-    return batch_of_records(records, names)
-
-
 def is_aside(line: str) -> bool:
-    return line.lstrip().startswith(("//", "#", "```"))
+    return not line or line.isspace() or line.lstrip().startswith(("//", "#", "```"))
 
 
-def record_cells(record: Record, names: list[str]) -> list[str | None]:
-    """A record may leave out some fields; one that has but a time is like a row cut short."""
-    lacking = "" if sum(name in record for name in names) > 1 else None
-    return [cell_text(record[name]) if name in record else lacking for name in names]
+def columns_of(records: list[Record], prefix: str = "") -> dict[str, pa.Array]:
+    names, columns = dict.fromkeys(chain.from_iterable(records)), {}
+    check_width(len(names))
+    if len(names) * len(records) > MOST_CELLS:
+        raise InputError(f"its records have {len(names):,} different fields: put the names in a field")
+    for name in names:
+        cells, name = [record.get(name) for record in records], as_text(prefix + name)
+        try:
+            columns[name] = pa.array(cells, pa.string()).fill_null("")
+        except (pa.ArrowException, UnicodeError):
+            texts = ["" if isinstance(cell, dict) else as_text(cell) for cell in cells]
+            columns |= {name: pa.array(texts)} if any(texts) else {}
+            if name.count(".") < 100:
+                columns |= columns_of([cell if isinstance(cell, dict) else {} for cell in cells], f"{name}.")
+    return columns
 
 
-def batch_of_records(records: dict[int, Record | None], names: list[str]) -> Batch:
-    rows = [record_cells(record or {}, names) for record in records.values()]
-    faults = {number: "it is not a JSON object" for number, record in records.items() if record is None}
-    return batch_of_rows(rows, len(names), list(records), faults)
+def as_text(cell: Any) -> str:
+    text = "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell)
+    return text.encode(errors="backslashreplace").decode()  # JSON can spell half a surrogate pair
 
 
-def is_document(lines: list[str], live: bool) -> bool:
-    """Whether the first lines open one JSON value that holds the whole table."""
-    if lines[0] in ("{", "[") or lines[0].startswith("[{"):
-        return True
-    alone = len(lines) == 1 and not live and lines[0][0] in "{["
-    return alone and "[" in lines[0]
+def json_lines_content(blocks: Iterable[str]) -> Content:
+    def pieces() -> Iterator[pa.Table]:
+        first = 1
+        for block in blocks:
+            lines = enumerate(block.split("\n"), first)
+            records = {number: parse_record(line) for number, line in lines if not is_aside(line)}
+            faults = {
+                row: "it is not a JSON object" for row, each in enumerate(records.values()) if each is None
+            }
+            if records:
+                yield make_piece(columns_of([each or {} for each in records.values()]), list(records), faults)
+            first += block.count("\n")
+
+    return Content("json lines", pieces())
 
 
-def document_records(blocks: Iterable[str]) -> list[Record]:
+def document_content(blocks: Iterable[str]) -> Content:
     text = ""
     for block in blocks:
-        if len(text := text + block) > MAX_LINE:
-            raise InputError(f"a JSON document may have {MAX_LINE >> 20} MB at most: save it as JSON Lines")
+        if len(text := text + block) > MAX_JSON:
+            raise InputError(f"a JSON document may have {MAX_JSON >> 20} MB at most: save it as JSON Lines")
     try:
-        tables = list(tables_in(json.loads(text)))
+        tables = list(tables_in(parse(text), {}, ""))
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is neither JSON Lines nor valid JSON: {error}") from None
-    if len(tables) != 1:
-        raise InputError(f"this JSON document holds {len(tables)} lists of records, and only one can be read")
-    return tables[0]
+    if len({path for _, _, path in tables}) > 1:
+        tables = [(rows, {"series": path} | labels, path) for rows, labels, path in tables]
+    if len({frozenset(chain.from_iterable(rows)) for rows, _, _ in tables}) != 1:
+        raise InputError(f"this JSON document holds {len(tables)} lists of records, which are not one table")
+    rows = [labels | row for rows, labels, _ in tables for row in rows]
+    series = list(columns_of([labels for _, labels, _ in tables]))
+    return Content("json", iter([make_piece(columns_of(rows), range(1, len(rows) + 1))]), series=series)
 
 
-def tables_in(node: Any) -> Iterator[list[Record]]:
-    """Lists of records, and objects whose lists are columns, at any depth."""
+def tables_in(node: Any, labels: Record, path: str) -> Iterator[tuple[list[Record], Record, str]]:
+    """Lists of records, and objects whose lists are columns, at any depth; with the fields beside each."""
     if isinstance(node, dict):
         columns = {name: cells for name, cells in node.items() if is_column(cells)}
-        if len({len(cells) for cells in columns.values()}) == 1 and not any(map(is_table, node.values())):
-            yield [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        inner = {name: cell for name, cell in node.items() if holds_list(cell)}
+        if path.endswith("[]"):
+            labels = labels | {name: cell for name, cell in node.items() if name not in inner}
+        if len(set(map(len, columns.values()))) == 1 and not any(map(is_table, inner.values())):
+            yield (
+                [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+                labels,
+                path,
+            )
         else:
-            for inner in node.values():
-                yield from tables_in(inner)
+            for name, cell in inner.items():
+                if name not in columns:
+                    yield from tables_in(cell, labels, f"{path}.{name}".lstrip("."))
     elif is_column(node):
-        yield [{"value": cell} for cell in node]
+        yield [{"value": cell} for cell in node], labels, path
     elif is_table(node):
-        inner = [table for record in node if isinstance(record, dict) for table in tables_in(record)]
-        nested = max(map(len, inner), default=0) > len(node)
-        yield from inner if nested else [[flatten(record) for record in node]]
+        nested = [
+            table for each in node if isinstance(each, dict) for table in tables_in(each, labels, path + "[]")
+        ]
+        # A record's list of tags is no series: a series has rows of several cells.
+        if any(len(rows[0]) > 1 for rows, _, _ in nested):
+            yield from nested
+        else:
+            yield [as_record(each) or {} for each in node], labels, path
+
+
+def holds_list(node: Any) -> bool:
+    return isinstance(node, list) or (isinstance(node, dict) and any(map(holds_list, node.values())))
 
 
 def is_column(node: Any) -> bool:

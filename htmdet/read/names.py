@@ -1,4 +1,4 @@
-"""What a column's name says about it."""
+"""What a column's name suggests. A name alone leaves no column out: its cells must bear it out."""
 
 import re
 
@@ -8,8 +8,8 @@ def vocabulary(text: str) -> frozenset[str]:
 
 
 TIME_WORDS = vocabulary("""
-    time timestamp stamp datetime date ts t ds dt epoch unix unixtime utc millis elapsed at when
-    zeit zeitstempel uhrzeit datum heure horodatage fecha hora tijd tid 时间 日期 時刻 日時 время дата
+    time timestamp timestamps stamp datetime date ts t ds dt epoch unix unixtime utc millis elapsed at when
+    clock zeit zeitstempel uhrzeit datum heure horodatage fecha hora tijd tid 时间 日期 時刻 日時 время дата
 """)
 TIME_UNITS = vocabulary("s sec secs seconds ms us ns")
 LABEL_WORDS = vocabulary("""
@@ -19,7 +19,7 @@ LABEL_WORDS = vocabulary("""
 LABEL_NAMES = vocabulary("target class gt y_true alarm alert fault failure incident event flag")
 ROW_NAMES = vocabulary("index idx row unnamed_0 index_level_0 nr seq record") | {""}
 KEY_WORDS = vocabulary(
-    "id key host hostname instance device sensor series metric ip field node server station"
+    "id key host hostname instance device sensor series metric ip field node server station service"
 )
 NOTE_WORDS = vocabulary("note notes comment comments remark remarks message status error")
 CALENDAR = ("year", "month", "day", "hour", "minute", "second")
@@ -40,29 +40,11 @@ def mentions_time(name: str) -> bool:
 def is_time_name(name: str) -> bool:
     """True of "Time (UTC)" and "timestamp_ms"; not of "response_time", nor of "T", a temperature."""
     rest = set(words(name)) - TIME_UNITS - {"local", "gmt"}
-    return (
-        bool(rest) and rest <= TIME_WORDS and words(name) != ["at"] and not re.match(r"T(?![a-zA-Z])", name)
-    )
-
-
-def is_value_name(name: str) -> bool:
-    return plain(name) == "value"
+    return bool(rest - {"at", "clock"}) and rest <= TIME_WORDS and not re.match(r"T(?![a-zA-Z])", name)
 
 
 def is_label_name(name: str) -> bool:
     return not LABEL_WORDS.isdisjoint(words(name)) or plain(name).removeprefix("is ") in LABEL_NAMES
-
-
-def is_row_name(name: str) -> bool:
-    return plain(name) in ROW_NAMES
-
-
-def is_note_name(name: str) -> bool:
-    return not name or not NOTE_WORDS.isdisjoint(words(name))
-
-
-def is_id_name(name: str) -> bool:
-    return words(name)[-1:] in (["id"], ["ip"])
 
 
 def is_key_name(name: str) -> bool:

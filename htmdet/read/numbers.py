@@ -2,26 +2,24 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from htmdet.errors import InputError
-from htmdet.read.batch import Lookahead, flags, is_text
+from htmdet.read.cells import flags, matches, trimmed
 from htmdet.read.units import unit_scale
 
 DASHES = "-\u2013\u2014"
-MISSING = re.compile(
-    rf"(?i)^(|[-+]?(nan|inf|infinity|∞)|nat|null|none|nil|undefined|unknown|unavailable|#?n/?a|<na>|\\n|[{DASHES}]+|\?)$"
-)
+NO_VALUE = "nat|null|none|nil|undefined|unknown|unavailable|no ?data|missing|#?n/?a|<na>"
+MISSING = re.compile(rf"(?i)^(|[-+]?(nan|inf|infinity|∞)|{NO_VALUE}|\\n|[{DASHES}]+|\?)$")
 TRUTH = {"true": 1.0, "false": 0.0}
 PLAIN = r"^-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$"
 SPACES = " \u00a0\u202f\u2009"
 GROUPS = SPACES + "'\u2019"
-UNDECODED = "\ufffd"  # what a no-break space or a currency sign becomes in text that is not UTF-8
 MINUS = "\u2212"
 
 
@@ -29,20 +27,16 @@ def grammar(decimal: str) -> str:
     """One pattern for Python's engine and for Arrow's."""
     group = "," if decimal == "." else "."
     lakhs = "(?:,[0-9]{2})*" if decimal == "." else ""
-    whole = f"[1-9][0-9]{{0,2}}{lakhs}(?:[{group}{GROUPS}{UNDECODED}][0-9]{{3}})+|[0-9]+"
+    whole = f"[1-9][0-9]{{0,2}}{lakhs}(?:[{group}{GROUPS}][0-9]{{3}})+|[0-9]+"
     sign = f"[-+{MINUS}]?[{SPACES}]?"
     return (
-        f"^(?P<sign>\\(?{sign}(?:[A-Z]{{0,2}}[$€£¥₹{UNDECODED}][{SPACES}]?{sign})?)"
+        f"^(?P<sign>\\(?{sign}(?:[A-Z]{{0,2}}[$€£¥₹][{SPACES}]?{sign})?)"
         f"(?P<digits>(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?)"
         f'[{SPACES}]?(?P<unit>(?:[^-+0-9.,;:|()\t"{GROUPS}][^-+0-9,;:|()\t"]{{0,11}}[23]?)?)\\)?$'
     )
 
 
 GRAMMARS = {decimal: re.compile(grammar(decimal)) for decimal in ".,"}
-
-
-def is_missing(text: str) -> bool:
-    return bool(MISSING.match(text))
 
 
 def unit_of(text: str) -> str | None:
@@ -58,13 +52,9 @@ def usual_unit(texts: list[str]) -> tuple[str, float]:
     return unit, sum(units[each] for each in {unit, ""}) / max(len(texts), 1)
 
 
-def matches(cells: pa.Array, pattern: str) -> np.ndarray:
-    return flags(pc.match_substring_regex(cells, pattern))
-
-
 def proven_decimal(cells: pa.Array) -> str | None:
     """The decimal mark that more cells need, as 1.5 and 1,234,567 need a point."""
-    if not is_text(cells) or not matches(cells, "[.,]").any():
+    if not matches(cells, "[.,]").any():
         return None
     cells = pc.utf8_trim_whitespace(cells)
     point, comma = (matches(cells, GRAMMARS[decimal].pattern).sum() for decimal in ".,")
@@ -77,41 +67,41 @@ class NumberReader:
     def __init__(
         self,
         name: str,
+        sample: list[str],
         separator: str,
-        lookahead: Lookahead | None,
-        unit: str = "",
-        decimal: str | None = None,
+        decimal: str | None,
+        elsewhere: Callable[[], str | None] = lambda: None,
     ) -> None:
-        self.name, self.separator, self.lookahead = name, separator, lookahead
-        self.unit, self.decimal = unit, decimal
+        """`elsewhere` gives the decimal mark of the other columns."""
+        self.name, self.sample, self.separator = name, sample, separator
+        self.decimal, self.elsewhere = decimal, elsewhere
+        # Kubernetes writes 755m for 0.755 cores, and 1 for 1000m.
+        self.milli = any(re.fullmatch(r"\d+m", text) for text in sample)
+        self.unit = "m" if self.milli else usual_unit(sample[:200])[0]
         self.assumptions: set[str] = set()
 
     def read(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, NaN where missing, and which cells are neither a number nor a word for missing."""
-        if is_text(cells):
-            self.decimal = self.decimal or self._settle_decimal(cells)
-            numbers, unreadable = self._read_text(cells)
-        else:
-            numbers, unreadable = to_floats(cells), np.zeros(len(cells), bool)
-        return np.where(np.isfinite(numbers), numbers, np.nan), unreadable
-
-    def _read_text(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        self.decimal = self.decimal or self._settle_decimal(cells)
         plain = cells
         if self.decimal == ",":
             plain = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+        numbers, unreadable = None, flags(cells.is_null())
         with suppress(pa.ArrowInvalid):
             filled = pc.if_else(pc.equal(plain, ""), None, plain)
             to_floats(filled[:20])  # Arrow is slow to fail on a long column
-            return to_floats(filled), flags(cells.is_null())
-        plain = pc.utf8_trim_whitespace(plain)
-        fancy = ~matches(plain, PLAIN)
-        numbers, unreadable = to_floats(pc.if_else(fancy, None, plain)), np.zeros(len(cells), bool)
-        if fancy.any():
-            numbers[fancy], unreadable[fancy] = self._read_fancy(pc.utf8_trim_whitespace(cells.filter(fancy)))
-        return numbers, unreadable
+            numbers = None if self.milli else to_floats(filled)
+        if numbers is None:
+            fancy = ~matches(plain := trimmed(plain), PLAIN) | self.milli
+            numbers = to_floats(pc.if_else(fancy, None, plain))
+            if fancy.any():
+                numbers[fancy], unreadable[fancy] = self._read_fancy(
+                    pc.utf8_trim_whitespace(cells.filter(fancy))
+                )
+        return np.where(np.isfinite(numbers), numbers, np.nan), unreadable
 
     def _read_fancy(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-        decimal = self.decimal or "."
+        decimal, cells = self.decimal or ".", pc.utf8_normalize(cells, "NFKC")  # for full-width digits
         signs, digits, units = pc.extract_regex(cells, GRAMMARS[decimal].pattern).flatten()
         digits = pc.replace_substring_regex(digits, f"[^-+0-9eE{decimal}]", "")
         units = units.fill_null("").dictionary_encode()
@@ -124,42 +114,33 @@ class NumberReader:
         return numbers, np.isnan(numbers) & ~matches(cells, MISSING.pattern)
 
     def _scale(self, unit: str) -> float:
-        base, scale = unit_scale(unit)
+        base, scale = unit_scale(unit) if unit or not self.milli else ("m", 1000.0)
         if scale != 1 and base in (self.unit, ""):
-            self.assumptions.add(f"1 {unit} is read as {scale:,.12g} {base}".strip())
+            self.assumptions.add(f"{f'1 {unit}'.strip()} is read as {scale:,.12g} {base}".strip())
         return scale if base in (self.unit, "") else np.nan
 
     def _settle_decimal(self, cells: pa.Array) -> str | None:
-        if proven := proven_decimal(cells):
-            return proven
-        marked = pc.utf8_trim_whitespace(cells.filter(matches(cells, r"[0-9][.,][0-9]{3}")))
-        marked = marked.filter(matches(marked, GRAMMARS["."].pattern)) if len(marked) else marked
-        usually_point = self.separator not in (";", "\t")
-        if not len(marked):
-            # One stray line must not turn a live stream of whole numbers over to decimal commas.
-            return "." if usually_point and not self.lookahead else None
-        example = marked[0].as_py().strip()
-        if "." in example and usually_point:
-            return "."
-        bare = padded = False
-        for later in chain([cells], self.lookahead() if self.lookahead else []):
-            if proven := proven_decimal(later):
-                return proven
-            if is_text(later):
-                bare = bare or bool(matches(later, r"^[^0-9]*[1-9][0-9]{1,2}[^0-9]*$").any())
-                padded = padded or bool(matches(later, r"[.,][0-9]{2}0").any())
+        cells = trimmed(pa.concat_arrays([pa.array(self.sample, pa.string()), cells]))
+        cells = cells.filter(pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ",")))
+        if not len(cells):
+            return None
+        if shown := proven_decimal(cells) or self.elsewhere():
+            return shown
+        doubtful = cells.filter(matches(cells, GRAMMARS["."].pattern))
+        if not len(doubtful) or ("." in (example := doubtful[0].as_py()) and self.separator not in ";\t"):
+            return "." if len(doubtful) else None
         mark, other = (".", ",") if "." in example else (",", ".")
         # Decimals are written padded (1.230, 5.000) or bare (1.23, 5), never both ways.
-        if (bare and padded) or mark == self.separator:
-            decimal = other
-        elif (mark == "." or self.separator == ";") and not (bare and self.lookahead):
-            decimal = mark
+        bare = any(re.fullmatch(r"\D*[1-9]\d\d?\D*", text) for text in self.sample)
+        if mark == self.separator or (bare and matches(doubtful, r"[.,]\d\d0").any()):
+            decimal, meaning, contrary = other, "thousands", mark
+        elif (mark == "." or self.separator == ";") and not bare:
+            decimal, meaning, contrary = mark, "decimals", other
         else:
             raise InputError(
                 f"in column {self.name!r}, the {mark!r} of {example!r} could mark decimals or thousands: "
                 f"pass --decimal {mark} if decimals, --decimal {other} if thousands"
             )
-        meaning, contrary = ("decimals", other) if decimal == mark else ("thousands", mark)
         self.assumptions.add(
             f"the {mark!r} of {example!r} is taken to mark {meaning}; if not, pass --decimal {contrary}"
         )
@@ -167,4 +148,4 @@ class NumberReader:
 
 
 def to_floats(cells: pa.Array) -> np.ndarray:
-    return np.array(cells.cast(pa.float64(), safe=False).fill_null(np.nan))
+    return np.array(cells.cast(pa.float64()).fill_null(np.nan))

@@ -1,69 +1,46 @@
-"""Parquet, with each column brought to text, numbers or timestamps."""
+"""Parquet, with each column brought to text."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import parquet, types
 
 from htmdet.errors import InputError
-from htmdet.read.batch import Batch, Table
+from htmdet.read.cells import make_piece, unique_names
 
-BATCH_CELLS = 1 << 18
-
-
-def parquet_table(path: Path) -> Table:
-    def tables() -> Iterator[pa.Table]:
-        try:
-            with parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
-                if not file.metadata.num_rows:
-                    raise InputError("it has no rows")
-                rows = max(1024, BATCH_CELLS // max(file.metadata.num_columns, 4))
-                for batch in file.iter_batches(rows, use_threads=False):
-                    yield flat(pa.table(batch))
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise InputError(f"it is damaged Parquet: {str(error).splitlines()[0]}") from None
-
-    def batches() -> Iterator[Batch]:
-        row = 1
-        for table in tables():
-            columns = [plain(column.combine_chunks()) for column in table.columns]
-            yield Batch(columns, np.arange(row, row + len(table)), {})
-            row += len(table)
-
-    return Table(next(tables()).column_names, next(batches()), batches)
+PIECE_CELLS = 1 << 18
 
 
-def flat(table: pa.Table) -> pa.Table:
-    while any(types.is_struct(field.type) for field in table.schema):
-        table = table.flatten()
-    periods = [
-        i
-        for i, field in enumerate(table.schema)
-        if b"pandas.period" in (field.metadata or {}).values()
-        or getattr(field.type, "extension_name", "") == "pandas.period"
-    ]
-    for column in periods:
-        starts = table.select([column]).replace_schema_metadata().to_pandas().iloc[:, 0].dt.start_time
-        table = table.set_column(column, table.column_names[column], pa.array(starts))
-    return table
+def parquet_pieces(path: Path) -> Iterator[pa.Table]:
+    row = 1
+    try:
+        with parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
+            size = max(1024, PIECE_CELLS // max(file.metadata.num_columns, 4))
+            for table in map(pa.table, file.iter_batches(size, use_threads=False)):
+                while any(types.is_struct(kind) for kind in table.schema.types):
+                    table = table.flatten()
+                cells = {
+                    name: as_text(table.select([at]))
+                    for at, name in enumerate(unique_names(table.column_names))
+                }
+                yield make_piece(cells, np.arange(row, row := row + len(table)))
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"it is damaged Parquet: {str(error).splitlines()[0]}") from None
 
 
-def plain(cells: pa.Array) -> pa.Array:
-    if types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
-    kind = cells.type
-    if types.is_floating(kind):
-        return cells.cast(pa.float64())
-    if types.is_duration(kind):
-        return pc.divide(cells.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.float64(), safe=False), 1e9)
-    if types.is_integer(kind) or types.is_boolean(kind) or types.is_timestamp(kind) or types.is_date(kind):
-        return cells
-    if types.is_decimal(kind):
-        return cells.cast(pa.string()).cast(pa.float64())  # the direct cast can be off by one bit
+def as_text(column: pa.Table) -> pa.Array:
+    cells, field = column.column(0).combine_chunks(), column.field(0)
+    if "pandas.period" in f"{field.type}{field.metadata}":
+        cells = pa.array(column.replace_schema_metadata().to_pandas().iloc[:, 0].dt.start_time)
+    elif types.is_duration(cells.type):
+        cells = pa.array(cells.to_pandas().dt.total_seconds())
+    elif types.is_floating(cells.type):
+        cells = cells.cast(pa.float64())
     try:
         return cells.cast(pa.string()).fill_null("")
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, maps and bytes
         return pa.array(["" if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())

@@ -1,27 +1,40 @@
-"""Which columns are the time, the values, the context and the key."""
+"""Which columns are the time, the values, the context and the key, and why each other one is left out."""
 
 import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+
+import numpy as np
 
 from htmdet.errors import InputError
 from htmdet.read import names
+from htmdet.read.clock import find_clock, time_form
+from htmdet.read.columns import Column, Table, listed
 from htmdet.read.dates import time_kind
-from htmdet.read.survey import SAMPLE_CELLS, Column, Survey, listed
+from htmdet.read.hints import Hints, says_none
+from htmdet.read.limits import MAX_COLUMNS
+from htmdet.read.line_protocol import LINE_PROTOCOL
+from htmdet.read.times import TimeReader
 
-LIKE_A_TIME = re.compile(r".{0,12}\d.{0,20}\b\d\d?:[0-5]\d\b.{0,20}")
 FORMS = {"epoch": " (Unix epoch)", "serial": " (spreadsheet days)"}
+LABELS, TRUTHS = "labels", "true or false"
+KINDS = {"text": "text", "empty": "empty", "truth": TRUTHS}
 
 
 @dataclass
 class Roles:
-    time: list[Column]
-    """One column, or a date and a clock, or year, month, day and so on."""
-    time_form: str
+    clock: TimeReader | None
     axis: Column | None
     """Elapsed time or a bare clock: copied to the output, but no timestamp."""
     values: list[Column]
     context: list[Column]
     keys: list[Column]
+    left_out: dict[Column, str]
+
+    @property
+    def time(self) -> list[Column]:
+        """One column, or a date and a clock, or year, month, day and so on."""
+        return self.clock.columns if self.clock else []
 
     @property
     def several_channels(self) -> bool:
@@ -35,121 +48,120 @@ class Roles:
     def context_names(self) -> list[str]:
         return [column.label for column in self.context]
 
+    @property
+    def key_names(self) -> list[str]:
+        return [column.label for column in self.keys]
+
     def __str__(self) -> str:
-        parts = [f"scoring {listed(self.values)}"]
-        if self.keys:
-            parts[0] += f" for each {listed(self.keys)}"
+        parts = [f"scoring {listed(self.values)}" + (f" for each {listed(self.keys)}" if self.keys else "")]
         if self.context:
             parts.append(f"context from {listed(self.context)}")
-        if self.time:
-            parts.append(f"time from {listed(self.time)}{FORMS.get(self.time_form, '')}")
+        if self.clock:
+            parts.append(f"time from {listed(self.time)}{FORMS.get(self.clock.form, '')}")
         else:
-            parts.append("no timestamps" + (f" ({self.axis.name!r} holds no dates)" if self.axis else ""))
-        return "; ".join(parts)
-
-
-def assign_roles(survey: Survey) -> Roles:
-    hints = survey.hints
-    values, context, keys = (
-        [survey.find(name) for name in given] for given in (hints.values, hints.context, hints.keys)
-    )
-    no_time = [name.lower() for name in hints.time] == ["none"]
-    time = [] if no_time else [survey.find(name) for name in hints.time]
-    taken = values + context + keys + time
-    if twice := [column for column in survey.columns if taken.count(column) > 1]:
-        raise InputError(f"column {listed(twice)} is asked for more than once")
-    free = [column for column in survey.columns if column not in taken]
-    values = values or [column for column in free if names.is_value_name(column.name)]
-    free = [column for column in free if column not in values]
-
-    found = time or find_time(free, bool(values), survey)
-    form = found and ("text" if len(found) > 1 else found[0].time_form(asked=bool(time)))
-    form = found and (hints.time_format or form)
-    if found and not form and found[0].kind == "text" and not no_time:
-        raise InputError(
-            f"cannot read {found[0].sample[0][:60]!r} in column {found[0].name!r} as a time: "
-            "pass --time-format, as in '%d %b %Y %H:%M', or --time none"
-        )
-    values = values or find_values([column for column in free if column not in found], survey)
-    for column in values:
-        if column.kind not in ("number", "truth", "empty"):
-            raise InputError(
-                f"column {column.name!r} holds no numbers: it starts with {column.sample[0][:60]!r}"
+            parts.append(
+                "no timestamps" + (f" ({self.axis.label!r} is copied as it is)" if self.axis else "")
             )
-    if keys and (len(values) > 1 or context):
-        raise InputError(
-            f"--key scores one column with no context: choose among {listed(values)} with --value"
-        )
-    timed = bool(form) and not no_time
-    return Roles(
-        found if timed else [], form or "", None if timed or not found else found[0], values, context, keys
+        return "; ".join(parts + [f"left out {reasons(self.left_out)}"] * bool(self.left_out))
+
+
+def reasons(left_out: dict[Column, str]) -> str:
+    groups = defaultdict(list)
+    for column, reason in left_out.items():
+        groups[reason].append(column)
+    return ", ".join(f"{listed(columns, MAX_COLUMNS)} ({reason})" for reason, columns in groups.items())
+
+
+def assign_roles(table: Table, hints: Hints) -> Roles:
+    values, context = ([table.find(name) for name in given] for given in (hints.values, hints.context))
+    keys, time = (
+        [] if says_none(given) else list(map(table.find, given)) for given in (hints.keys, hints.time)
     )
-
-
-def find_time(columns: list[Column], has_value: bool, survey: Survey) -> list[Column]:
-    """The best column of timestamps; failing that, one that is named as if it were."""
-    numeric = [column for column in columns if column.kind in ("number", "empty")]
-    # The only numbers in a file are its values, however much they look like a clock.
-    usable = [
-        c
-        for c in columns
-        if has_value or c.kind != "number" or len(numeric) > 1 or (names.is_time_name(c.name) and c.one_way)
-    ]
-    calendar = {names.plain(column.name): column for column in usable if column.kind == "number"}
-    clocks = [column for column in usable if column.kind == "clock"] or [
-        calendar[name] for name in ("hour",) if name in calendar
-    ]
-    stamped = [column for column in usable if column.time_form()]
-    if stamped:
-        best = max(stamped, key=time_merit)
-        needs_clock = best.kind == "date" or best.mostly(
-            lambda text: len(text) == 8 or text.endswith(" 00:00:00")
-        )
-        return [best, clocks[0]] if clocks and needs_clock else [best]
-    parts = [calendar.get(part) for part in names.CALENDAR]
-    if all(parts[:3]):
-        return [part for part in parts[: [*parts, None].index(None)] if part]
-    for column in usable:
-        named = names.is_time_name(column.name) and column.kind != "empty"
-        if column.kind == "text" and (named or column.mostly(LIKE_A_TIME.fullmatch)):
-            return [column]
-        if column.kind == "clock" or (named and (column.one_way or column.place == 0)):
-            return [column]
-    if survey.hints.time_format:
-        return [column for column in usable if column.kind == "text"][:1] or usable[:1]
-    return []
-
-
-def time_merit(column: Column) -> tuple[bool, bool, bool, bool]:
-    varies = len(set(column.sample)) > 1 or names.is_time_name(column.name)
-    return varies, column.kind != "date", names.is_time_name(column.name), column.kind != "number"
-
-
-def find_values(columns: list[Column], survey: Survey) -> list[Column]:
-    """Every column of readings: no labels, and no clocks, counters or identifiers unless nothing else is."""
-    unlabelled = [column for column in columns if not names.is_label_name(column.name)]
-    numeric = [column for column in unlabelled if column.kind == "number"]
-    if survey.table.live:  # a first row may well lack a reading
-        numeric = [
-            c for c in unlabelled if c in numeric or (c.kind == "empty" and not names.is_note_name(c.name))
+    taken = Counter(values + context + keys + time)
+    if twice := [column for column, uses in taken.items() if uses > 1]:
+        raise InputError(f"column {listed(twice)} is asked for more than once")
+    free = [column for column in table.columns if column not in taken]
+    labels = [column for column in free if column.label in table.content.series]
+    if not hints.keys:  # a pipe cannot tell which of them will vary
+        keys = [
+            column
+            for column in labels
+            if len(column.sample) > 1 or table.live or table.content.format == LINE_PROTOCOL
         ]
-    readings = [column for column in numeric if not is_bookkeeping(column)]
-    found = readings or numeric[-1:] or [column for column in unlabelled if column.kind == "truth"]
+    passed_over = "not asked for" if values else "'value' is scored: add others with --value"
+    values = values or [column for column in free if names.plain(column.name) == "value"]
+    free = [column for column in free if column not in values + labels]
+
+    # The only numbers in a file are its values, however much they look like a clock.
+    numeric = [column for column in free if column.kind in ("number", "empty")]
+    sole = [
+        c
+        for c in numeric
+        if not values and len(numeric) == 1 and not (names.is_time_name(c.name) and c.one_way)
+    ]
+    clock, axis = find_clock(time, [column for column in free if column not in sole], hints)
+    free = [column for column in free if column is not axis and not (clock and column in clock.columns)]
+    left_out = {column: why for column in free if (why := not_a_reading(column) or (values and passed_over))}
+    values = values or choose_values(free, left_out, table)
+    for column in values:
+        column.check_numbers()
+    if not (clock or hints.values or hints.each) and len(values) > (
+        1000 if table.live else max(50, 10 * table.rows)
+    ):
+        raise InputError(
+            f"it has {len(values):,} columns but few rows, so the series seems to lie along a row: "
+            "transpose it, so that each row is one time, or name the columns with --value"
+        )
+    left_out |= {column: "names the series" for column in labels if column not in keys}
+    named = {c: why for c, why in left_out.items() if c not in values and (c.name or c.sample)}
+    return Roles(clock, axis, values, context, keys, named)
+
+
+def choose_values(free: list[Column], left_out: dict[Column, str], table: Table) -> list[Column]:
+    """Every column of readings; failing any, the last of numbers or of truths, but never labels."""
+    found = [column for column in free if column not in left_out]
+    spare = [column for column in left_out if left_out[column] != LABELS]
+    found = found or [c for c in spare if c.kind == "number"][-1:] or [c for c in spare if c.kind == "truth"]
     if sum(bool(time_kind(column.name)) for column in found) > 2:
         raise InputError("its times run across the header: transpose it, so that each row is one time")
     if not found:
-        labels = [column for column in columns if column not in unlabelled]
-        aside = f" ({listed(labels)} looks like a label: pass --value to score it)" if labels else ""
-        raise InputError(f"no column holds numbers to score{aside}; it has {listed(survey.columns)}")
+        aside = [column for column in left_out if left_out[column] == LABELS]
+        advice = f" ({listed(aside)} looks like a label: pass --value to score it)" if aside else ""
+        raise InputError(f"no column holds numbers to score{advice}; it has {listed(table.columns)}")
     return found
 
 
-def is_bookkeeping(column: Column) -> bool:
-    name = column.name
-    if names.is_id_name(name) or names.plain(name) in names.CALENDAR:
-        return True
-    if names.mentions_time(name) and column.one_way and (column.time_form() or names.is_time_name(name)):
-        return True
-    filled = 2 * len(column.sample) > min(len(column.survey.table.first.lines), SAMPLE_CELLS)
-    unnamed_reading = not name and filled and (column.numbers % 1 != 0).any()
-    return (names.is_row_name(name) and not unnamed_reading) or (column.place == 0 and column.counts_rows)
+def not_a_reading(column: Column) -> str | None:
+    name, words = names.plain(column.name), names.words(column.name)
+    if column.kind == "empty" and column.table.live and name and names.NOTE_WORDS.isdisjoint(words):
+        return LABELS if names.is_label_name(name) else None  # a pipe's first row may well lack a reading
+    if names.is_label_name(name) and (column.whole or column.kind == "truth"):
+        flags = all(re.fullmatch(r"(?i)-?[01]([.,]0*)?|true|false", text) for text in column.sample)
+        if flags or (name in ("label", "labels", "class") and all(len(text) < 3 for text in column.sample)):
+            return LABELS
+    if not name and len(column.sample) == 1 and column.table.rows > 20:
+        return "has no name, and one value"
+    if column.kind != "number":
+        return KINDS.get(column.kind, "times")
+    if (
+        names.mentions_time(name)
+        and column.one_way
+        and (time_form(column) or names.is_time_name(column.name))
+    ):
+        return "times"
+    if words[-1:] in (["id"], ["ip"]) and column.whole:
+        return "identifiers"
+    if (
+        name in names.CALENDAR
+        and column.whole
+        and all(len(text) < (5 if name == "year" else 3) for text in column.sample)
+    ):
+        return "part of a date"
+    counts = len(column.steps) > 3 and column.place == 0 and (np.abs(column.steps) == 1).mean() > 0.9
+    if (
+        (counts or name in names.ROW_NAMES)
+        and (column.one_way or column.place == len(name) == 0)
+        and column.whole
+    ):
+        return "row numbers"
+    return None

@@ -1,24 +1,31 @@
 """A file or a pipe as rows in the order that a detector should see them."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
+from htmdet.check.order import Direction, sort_times
 from htmdet.check.timestamps import NO_TIME
 from htmdet.errors import InputError
+from htmdet.read.cells import LINE
+from htmdet.read.columns import Column, listed
 from htmdet.read.hints import Hints
-from htmdet.read.keys import find_keys, key_candidates
-from htmdet.read.names import is_key_name
-from htmdet.read.order import Direction
-from htmdet.read.roles import assign_roles
-from htmdet.read.rows import FILE_COMPLAINTS, RowReader, array, text
+from htmdet.read.keys import find_keys
+from htmdet.read.line_protocol import LINE_PROTOCOL
+from htmdet.read.names import plain
+from htmdet.read.roles import assign_roles, not_a_reading
+from htmdet.read.rows import RowReader, array, key_places
 from htmdet.read.spool import Spool
-from htmdet.read.survey import Column, Survey
 from htmdet.read.table import open_table
 from htmdet.read.times import UNITS
 
 KEYED_ROWS = 250_000  # so that each of many keys gets a run of rows at a time
+FILE_COMPLAINTS = 10
+SAMPLE_PIECES = 4  # from the start, and as many again from the rest
+PIPE_SAMPLE_ROWS = 100
 
 
 class Source:
@@ -30,18 +37,43 @@ class Source:
     def __init__(
         self, path: Path, hints: Hints, say: Callable[[str], None], on_wait: Callable[[], None]
     ) -> None:
-        self._say, self._on_wait = say, on_wait
-        table = open_table(path, hints, on_wait, lambda table: assign_roles(Survey(table, hints)))
-        self._survey = Survey(table, hints)
-        self.roles, self.live = assign_roles(self._survey), table.live
-        self._start()
-        if not self.live and not self.roles.keys and self.roles.time:
-            self._look_for_keys()
-        say(str(self.roles))
-        for line in table.passed_over:
-            say(f"line {line} is taken for part of the header")
-        if not self.live:
-            self._sum_up()
+        try:
+            self._open(path, hints, say, on_wait)
+        except MemoryError:
+            raise InputError("there is not enough memory to read it") from None
+
+    def _open(
+        self, path: Path, hints: Hints, say: Callable[[str], None], on_wait: Callable[[], None]
+    ) -> None:
+        self._table = table = open_table(path, hints, on_wait, lambda table: assign_roles(table, hints))
+        self._say, self._hints, self.live, self.format = say, hints, table.live, table.content.format
+        self.roles = assign_roles(table, hints)
+        if not (hints.keys or self.roles.keys) and (keys := find_keys(self._sample(), self.roles)):
+            self.roles = assign_roles(table, replace(hints, keys=[column.label for column in keys]))
+        if self.format == LINE_PROTOCOL:
+            self.roles.left_out.clear()
+        self.time_unit = "s"  # the coarsest that holds every timestamp so far
+        self.cut_row: int | None = None
+        """The number of the last row, if its line may be half written."""
+        self._said: set[str] = set()
+        complaints: list[str] = []
+        self._reader = reader = RowReader(
+            self.roles, say if self.live else complaints.append, None if self.live else FILE_COMPLAINTS
+        )
+        self._direction, self._places = Direction(), dict[str | None, int]()
+        if self.live:
+            return say(str(self.roles))
+        self._spool = Spool(KEYED_ROWS if self.roles.keys else 0)
+        for rows in self._read():
+            self._spool.append(rows)
+            on_wait()
+        table.kept = Spool()  # which frees the text
+        if reader.lost_rows > reader.rows / 2 and reader.lost_rows > (self.cut_row is not None):
+            raise InputError(f"{reader.lost_rows:,} of {reader.rows:,} rows cannot be read; {complaints[0]}")
+        for remark in [str(self.roles), *self._remarks()[: 2 * FILE_COMPLAINTS], *complaints]:
+            say(remark)
+        if reader.bad_rows > FILE_COMPLAINTS:
+            say(f"{reader.bad_rows:,} lines in all could not be read, and are marked missing")
 
     @property
     def rows(self) -> int | None:
@@ -49,71 +81,87 @@ class Source:
 
     @property
     def zoned(self) -> bool:
-        return bool(self._reader.times and self._reader.times.zoned)
+        return bool(self.roles.clock and self.roles.clock.zoned)
 
     @property
     def reordered(self) -> bool:
         return not self.live and (self._direction.newest_first or self._direction.shuffled)
 
+    @property
+    def late_names(self) -> list[str]:
+        """The columns of a pipe whose numbers began after its first rows: `late0`, `late1`..."""
+        return [column.label for column in self._reader.late]
+
     def in_time_order(self) -> Iterator[pa.Table]:
         if self.live:
             return self._read()
-        if self._direction.shuffled:
-            return self._spool.sorted_by("instant", backwards=self._direction.newest_first)
-        return self._spool.backwards() if self._direction.newest_first else iter(self._spool)
+        if not self._direction.shuffled:
+            return self._spool.backwards() if self._direction.newest_first else iter(self._spool)
+        timed, latest = Spool(), NO_TIME
+        for rows in self._spool:
+            timed.append(rows.append_column("order", [order := sort_times(array(rows, "instant"), latest)]))
+            latest = order[-1]
+        return (rows.drop_columns("order") for rows in timed.sorted_by("order", self._direction.newest_first))
 
     def in_input_order(self, scored: Spool) -> Iterator[pa.Table]:
         return scored.sorted_by("row") if self._direction.shuffled else scored.backwards()
 
-    def _start(self) -> None:
-        self.time_unit = "s"  # the coarsest that holds every timestamp so far
-        self._complaints: list[str] = []
-        self._remarks: dict[str, None] = {}
-        self._varying: dict[Column, None] = {}
-        self._reader = RowReader(self.roles, self._say if self.live else self._complaints.append, self.live)
-        self._direction = Direction()
-        if not self.live:
-            self._spool = Spool(KEYED_ROWS if self.roles.keys else 0)
-            for rows in self._read():
-                self._spool.append(rows)
-                self._on_wait()
-
-    def _look_for_keys(self) -> None:
-        """Several series in one file show as timestamps that repeat, or that keep starting again."""
-        roles, shuffled = self.roles, self._direction.shuffled
-        repeating = self._direction.repeats > self._reader.rows / 10
-        keys = find_keys(self._survey, roles) if shuffled or repeating else []
-        if keys and roles.several_channels:
-            raise InputError(f"it holds a series for each {keys[0].name!r}: choose one column with --value")
-        if keys:
-            roles.keys = keys
-            self._start()
-        elif shuffled and self._varying and not roles.several_channels:
-            roles.keys = list(self._varying)[:1]
-            self._start()
-            if self._direction.shuffled or self._direction.steps < 0.9 * self._reader.rows:
-                roles.keys = []
-                self._start()
-        elif repeating and not self._varying and self._direction.repeats > 10:
-            self._remark("many timestamps repeat: if a column names separate series, pass it as --key")
+    def _sample(self) -> pa.Table:
+        kept = self._table.kept
+        chosen = {
+            *range(len(kept))[:SAMPLE_PIECES],
+            *np.linspace(0, len(kept) - 1, SAMPLE_PIECES + 2, dtype=int),
+        }
+        return pa.concat_tables([kept[piece] for piece in sorted(chosen)], promote_options="default")
 
     def _read(self) -> Iterator[pa.Table]:
-        suspects = [] if self.roles.keys else key_candidates(self._survey, self.roles)
-        suspects = [each for each in suspects if is_key_name(each.name) and not each.all_different]
-        for batch in self._survey.table.batches():
-            if not len(batch.lines):
-                continue
-            rows = self._reader.read(batch)
-            for column in (each for each in suspects if each not in self._varying):
-                if {*text(batch.columns[column.place]).unique()[:3].to_pylist()} - {column.sample[0], ""}:
-                    self._varying[column] = None
-                    self._remark(f"{column.name!r} varies: if it names separate series, pass it as --key")
-            for reader in filter(None, [self._reader.times, *self._reader.numbers.values()]):
-                for assumption in sorted(reader.assumptions):
-                    self._remark(f"in column {reader.name!r}, {assumption}")
-            if self.roles.time:
-                self._note_times(rows)
-            yield rows
+        early: list[pa.Table] = []
+        for piece in self._table.pieces():
+            if self.live and self._reader.rows:
+                self._look_for_late_columns(piece)
+            rows = self._reader.read(piece)
+            whole = piece[LINE].to_numpy() != getattr(self._table.lines, "cut_line", None)
+            if not whole[-1]:
+                self.cut_row = self._reader.rows
+            if self.roles.clock:
+                self._note_times(rows if whole[-1] else rows.filter(whole))
+            if self.live and self._reader.rows - len(piece) < PIPE_SAMPLE_ROWS:
+                early.append(piece)
+                if self._reader.rows >= PIPE_SAMPLE_ROWS and len(early) > 1:
+                    self._look_for_late_keys(pa.concat_tables(early, promote_options="default"))
+            for remark in self._remarks() if self.live else ():
+                self._say(remark)
+            yield rows.append_column("raw", piece["raw"]) if self.format == LINE_PROTOCOL else rows
+
+    def _look_for_late_columns(self, piece: pa.Table) -> None:
+        """A field of a pipe may be new, or may have held only words so far."""
+        table, late = self._table, self._reader.late
+        if (
+            self._hints.values
+            or self.format == LINE_PROTOCOL
+            or "value" in map(plain, self.roles.value_names)
+        ):
+            return
+        table.add_columns(piece)
+        for label, old in table.by_label.items():
+            wordy = self.roles.left_out.get(old) == "text" and len(old.sample) == 1
+            if (wordy or old.place >= len(table.columns)) and old not in late:
+                (column := Column(table, label, old.place)).survey(piece)
+                if column.kind == "number" and not not_a_reading(column):
+                    table.by_label[label] = column
+                    late.append(column)
+                    table.content.remarks.append(
+                        f"the numbers of {label!r} begin late, and are scored on their own"
+                    )
+
+    def _look_for_late_keys(self, sample: pa.Table) -> None:
+        try:
+            if not (self._hints.keys or self.roles.keys) and (keys := find_keys(sample, self.roles)):
+                raise InputError(
+                    f"it holds a series for each {listed(keys)}, scored as one: start again with --key"
+                )
+        except InputError as doubt:
+            self._table.content.remarks.append(str(doubt))
 
     def _note_times(self, rows: pa.Table) -> None:
         wall = array(rows, "wall")
@@ -121,29 +169,35 @@ class Source:
         self.time_unit = next(
             unit for unit, size in UNITS.items() if size <= UNITS[self.time_unit] and not (wall % size).any()
         )
-        if not self.live or self._reader.rows - len(rows) < 100:
-            self._direction.add(rows)
-            if self.live and self._direction.back > self._direction.forward + 5:
-                self._remark(
-                    "time runs backwards, and a pipe is scored as it comes: give the file's name instead"
-                )
+        if not self.live or self._reader.rows - len(rows) < PIPE_SAMPLE_ROWS:
+            keys, places = key_places(rows)
+            known = np.array([self._places.setdefault(key, len(self._places)) for key in keys])
+            self._direction.add(array(rows, "instant"), known[places] if self.roles.keys else None)
 
-    def _remark(self, remark: str) -> None:
-        if self.live and remark not in self._remarks:
-            self._say(remark)
-        self._remarks[remark] = None
-
-    def _sum_up(self) -> None:
-        reader, way, complaints = self._reader, self._direction, self._complaints
-        if not reader.rows:
-            raise InputError("it has a header but no rows")
-        if reader.bad_rows > reader.rows / 2:
-            raise InputError(f"{reader.bad_rows:,} of {reader.rows:,} rows cannot be read; {complaints[0]}")
-        for remark in [*list(self._remarks)[:FILE_COMPLAINTS], *complaints]:
-            self._say(remark)
-        if reader.bad_rows > FILE_COMPLAINTS:
-            self._say(f"{reader.bad_rows:,} lines in all could not be read, and are marked missing")
-        if self.reordered:
-            self._say(
-                f"rows are {'out of order' if way.shuffled else 'newest first'}: scoring them oldest first"
+    def _remarks(self) -> list[str]:
+        """Those that have not been made yet."""
+        roles, way, remarks = self.roles, self._direction, self._table.content.remarks
+        if self.live and way.back > way.forward + 5:
+            remarks.append(
+                "time runs backwards, and a pipe is scored as it comes: give the file's name instead"
             )
+        if self.reordered:
+            remarks.insert(
+                0, f"rows are {'out of order' if way.shuffled else 'newest first'}: scoring them oldest first"
+            )
+        elif not self.live and way.clock_reset:
+            remarks.insert(
+                0, "the clock jumps by years, as after a reset: those rows are scored where they stand"
+            )
+        if way.repeats > max(10, way.steps / 10):
+            remarks.insert(0, "many timestamps repeat: if a column names separate series, pass it as --key")
+        for reader in filter(
+            None, [roles.clock, *(column.reader for column in roles.values + roles.context)]
+        ):
+            remarks += [
+                f"in column {reader.name!r}, {assumption}" for assumption in sorted(reader.assumptions)
+            ]
+        new = [remark for remark in dict.fromkeys(remarks) if remark not in self._said]
+        self._said.update(new)
+        remarks.clear()
+        return new

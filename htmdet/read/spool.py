@@ -23,17 +23,19 @@ class Spool:
         self._size = self._rows = self._rows_written = 0
 
     def append(self, rows: pa.Table) -> None:
-        self._schema = rows.schema
         self._waiting.append(rows)
         self._rows += len(rows)
         if self._rows - self._rows_written >= self._least_rows:
             self._flush()
 
     def _flush(self) -> None:
-        for batch in pa.concat_tables(self._waiting).combine_chunks().to_batches() if self._waiting else ():
+        if self._rows > self._rows_written:
+            rows = pa.concat_tables(self._waiting).combine_chunks()
+            with pa.ipc.new_stream(packed := pa.BufferOutputStream(), rows.schema) as stream:
+                stream.write_table(rows)
             try:
                 self._file.seek(self._size)
-                self._pieces.append((self._size, self._file.write(batch.serialize())))
+                self._pieces.append((self._size, self._file.write(packed.getvalue())))
                 self._file.flush()
             except OSError as error:
                 error.filename = f"the temporary folder {tempfile.gettempdir()} (set TMPDIR to move it)"
@@ -48,7 +50,7 @@ class Spool:
     def __getitem__(self, piece: int) -> pa.Table:
         start, size = self._pieces[piece]
         self._file.seek(start)
-        return pa.table(pa.ipc.read_record_batch(pa.py_buffer(self._file.read(size)), self._schema))
+        return pa.ipc.open_stream(self._file.read(size)).read_all()
 
     def __iter__(self) -> Iterator[pa.Table]:
         return (self[piece] for piece in range(len(self)))

@@ -6,27 +6,20 @@ from itertools import chain
 from pathlib import Path
 
 from htmdet.errors import InputError
-from htmdet.read.batch import Batch, Table
-from htmdet.read.delimited import delimited_batches
+from htmdet.read.cells import Content
+from htmdet.read.columns import Table
+from htmdet.read.delimited import delimited_content
 from htmdet.read.hints import Hints
-from htmdet.read.json_records import (
-    batch_of_records,
-    document_records,
-    field_types,
-    is_aside,
-    is_document,
-    json_line_batches,
-    parse_record,
-)
+from htmdet.read.json_records import document_content, is_aside, json_lines_content, parse_record
 from htmdet.read.layout import Layout, find_layout, split_line
-from htmdet.read.parquet import parquet_table
-from htmdet.read.text import file_text, pipe_text, whole_lines
+from htmdet.read.line_protocol import POINT, line_protocol_content
+from htmdet.read.parquet import parquet_pieces
+from htmdet.read.text import COMPRESSIONS, Lines, file_bytes, pipe_bytes
+from htmdet.read.workbook import workbook_text
 
-HEAD_LINES = 1000
-HEAD_CHARACTERS = 1 << 19
+HEAD_LINES, HEAD_CHARACTERS = 1000, 1 << 20
 BAD_FIRST_ROWS = 4
-Blocks = Callable[[], Iterable[str]]
-Opener = Callable[[Blocks], Table]
+Parser = Callable[[Iterable[str]], Content]
 
 
 def is_live(path: Path) -> bool:
@@ -37,100 +30,72 @@ def open_table(
     path: Path,
     hints: Hints,
     on_wait: Callable[[], None] = lambda: None,
-    check: Callable[[Table], object] = bool,
+    check: Callable[[Table], object] | None = None,
 ) -> Table:
-    """`check` may refuse the first rows of a pipe with an InputError, and is then shown a few more."""
+    """With `check`, a pipe is read as it comes; `check` may refuse its first rows, and then sees more."""
     if is_live(path):
-        text = pipe_text(0 if str(path) == "-" else path, hints.encoding, on_wait)
-        return live_table(whole_lines(text), hints, check)
+        lines = Lines(pipe_bytes(0 if str(path) == "-" else path, on_wait), hints.encoding)
+        content = text_content(iter(lines), hints, check)
+        return Table(content, hints, on_wait, lines, live=bool(check) and content.format != "json")
     with open(path, "rb") as file:
         magic = file.read(4)
     if magic == b"PAR1":
-        return parquet_table(path)
+        return Table(Content("parquet", parquet_pieces(path)), hints, on_wait)
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        raise InputError("it is a spreadsheet or a zip archive: save the table as CSV")
+        remarks: list[str] = []
+        content = text_content(workbook_text(path, hints.sheet, remarks), replace(hints, separator=","))
+        content.format, content.remarks[:0] = "workbook", remarks
+        return Table(content, hints, on_wait)
+    lines = Lines(file_bytes(path), hints.encoding, sealed=path.suffix.lower() in COMPRESSIONS)
+    return Table(text_content(iter(lines), hints), hints, on_wait, lines)
 
-    return text_table(lambda: whole_lines(file_text(path, hints.encoding)), hints)
 
-
-def text_table(blocks: Blocks, hints: Hints) -> Table:
-    head = ""
-    for block in blocks():
+def text_content(
+    blocks: Iterator[str], hints: Hints, check: Callable[[Table], object] | None = None
+) -> Content:
+    """A live pipe is waited on for no more than its first good row."""
+    head, refusals, live = "", 0, check is not None
+    for block in blocks:
         if (head := head + block).count("\n") >= HEAD_LINES or len(head) > HEAD_CHARACTERS:
             break
-    return (recognise(head, hints, live=False) or plain_opener(head, hints, live=False))(blocks)
-
-
-def live_table(blocks: Iterator[str], hints: Hints, check: Callable[[Table], object]) -> Table:
-    """A pipe is waited on for no more than its first good row."""
-    head, refusals = "", 0
-
-    def so_far() -> list[str]:
-        return [head]
-
-    def everything() -> Iterator[str]:
-        return chain([head], blocks)
-
-    for block in blocks:
-        head += block
         try:
-            if opener := recognise(head, hints, live=True):
-                if opener is not document_table:
-                    check(opener(so_far))
+            if check and (parser := recognise(head, hints, live)):
+                if parser is not document_content:
+                    check(Table(parser([head]), hints, live=True))
                 break
         except InputError:
             if (refusals := refusals + 1) > BAD_FIRST_ROWS or head.count("\n") > 100:
                 raise
-        if head.count("\n") >= HEAD_LINES:
-            break
-    return (recognise(head, hints, live=True) or plain_opener(head, hints, live=True))(everything)
-
-
-def recognise(head: str, hints: Hints, live: bool) -> Opener | None:
-    """How to read text that starts like this; None if no line looks like a row."""
-    lines = head.split("\n", HEAD_LINES)[:-1]
-    content = [line.strip() for line in lines if line.strip() and not is_aside(line)]
-    if head.startswith("PAR1"):
-        raise InputError("Parquet cannot be read from a pipe: give the file's name")
-    if sum("\0" in line for line in content) > len(content) / 4:
-        raise InputError("it is not UTF-8 text: save it as such, or pass --encoding")
-    if content and is_document(content, live):
-        return document_table
-    records = [record for line in content if line[0] in "{[" and (record := parse_record(line))]
-    if records and 2 * len(records) >= len(content):
-        types = field_types(records)
-        return lambda blocks: started(list(types), lambda: json_line_batches(blocks(), types), live)
-    layout = find_layout(lines, hints.separator, hints.decimal)
-    return delimited_opener(layout, live) if layout else None
-
-
-def delimited_opener(layout: Layout, live: bool) -> Opener:
-    def opener(blocks: Blocks) -> Table:
-        table = started(layout.names, lambda: delimited_batches(blocks(), layout, live), live)
-        return replace(table, separator=layout.separator, passed_over=layout.passed_over)
-
-    return opener
-
-
-def document_table(blocks: Blocks) -> Table:
-    records = document_records(blocks())
-    names = list(field_types(records))
-    batch = batch_of_records(dict(enumerate(records, 1)), names)
-    return Table(names, batch, lambda: iter([batch]))
-
-
-def plain_opener(head: str, hints: Hints, live: bool) -> Opener:
-    """For a table with no number or time to go by: the first line is the header."""
-    for number, line in enumerate(head.split("\n", HEAD_LINES)):
-        if line.strip() and not is_aside(line):
-            separator = hints.separator or max(",;\t", key=line.count)
-            return delimited_opener(Layout(separator, split_line(line, separator), number + 1), live)
+    if parser := recognise(head, hints, live):
+        return parser(chain([head], blocks))
+    for number, line in enumerate(head.split("\n", HEAD_LINES), 1):
+        if not is_aside(line):  # with no number or time to go by, the first line is the header
+            names = split_line(line, separator := hints.separator or max(",;\t", key=line.count))
+            layout = Layout(separator, names, ["text"], {number: line}, number, number + 1)
+            return delimited_content(chain([head], blocks), layout, live)
     raise InputError("it is empty")
 
 
-def started(names: list[str], batches: Callable[[], Iterator[Batch]], live: bool) -> Table:
-    rest = (batch for batch in batches() if len(batch.lines))
-    first = next(rest, None)
-    if first is None:
-        raise InputError("it has a header but no rows")
-    return Table(names, first, (lambda: chain([first], rest)) if live else batches, live=live)
+def recognise(head: str, hints: Hints, live: bool) -> Parser | None:
+    """How to read text that starts like this; None if no line looks like a row."""
+    lines = head.split("\n", HEAD_LINES)[:-1]
+    content = [line.strip() for line in lines if not is_aside(line)]
+    if head.startswith(("PAR1", "PK\x03\x04")):
+        raise InputError("Parquet and workbooks cannot be read from a pipe: give the file's name")
+    if sum("\0" in line for line in content) > len(content) / 4:
+        raise InputError("it is not UTF-8 text: save it as such, or pass --encoding")
+    if not content:
+        return None
+    first = content[0]
+    if (
+        first in ("{", "[")
+        or first.startswith("[{")
+        or (content == [first] and first[0] in "{[" and "[" in first and (not live or len(first) > 1000))
+    ):
+        return document_content
+    if 2 * sum(line[0] in "{[" and parse_record(line) is not None for line in content) >= len(content):
+        return json_lines_content
+    if 2 * sum(bool(POINT.match(line)) for line in content) > len(content):
+        return line_protocol_content
+    layout = find_layout("\n".join(lines) + "\n", hints)
+    return layout and (lambda blocks: delimited_content(blocks, layout, live))

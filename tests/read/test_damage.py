@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from htmdet.errors import InputError
 from htmdet.read import spool
-from htmdet.read.frame import read_frame
 from htmdet.read.hints import Hints
 from htmdet.read.source import Source
 
@@ -51,7 +50,6 @@ def test_no_damage_causes_a_crash(path, content, edits):
         assert sorted(pa.concat_tables(source.in_time_order())["row"].to_pylist()) == list(
             range(1, source.rows + 1)
         )
-        read_frame(path)
     except InputError as error:
         assert "\n" not in str(error)
 
@@ -63,7 +61,8 @@ def test_any_float_comes_back_exactly(path, values, decimal):
     text = io.StringIO()
     pd.DataFrame({"n": "a", "value": [0.5, *values]}).to_csv(text, sep=";", decimal=decimal, index=False)
     path.write_text(text.getvalue())
-    assert list(read_frame(path)["value"]) == [0.5, *values]
+    (rows,) = Source(path, Hints(), lambda _: None, lambda: None).in_time_order()
+    assert rows["value0"].to_pylist() == [0.5, *values]
 
 
 @given(st.lists(st.lists(st.integers(0, 20), min_size=1), min_size=1, max_size=5))

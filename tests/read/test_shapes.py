@@ -13,27 +13,11 @@ from pyarrow import parquet
 
 from htmdet.check.timestamps import NO_TIME
 from htmdet.errors import InputError
-from htmdet.read import table as table_module
 from htmdet.read import text as text_module
-from htmdet.read.hints import Hints
-from htmdet.read.source import Source
 
 TIMES = pd.date_range("2024-01-09", periods=120, freq="90min", unit="ns")
 VALUES = np.round(1000 + 900 * np.sin(np.arange(120) * 1.7), 2)
 BERLIN = pd.date_range("2024-10-26 20:00", periods=120, freq="15min", tz="Europe/Berlin", unit="ns")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="data.csv", **hints):
-        path, remarks = tmp_path / name, []
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        source = Source(path, Hints(**hints), remarks.append, lambda: None)
-        rows = pa.concat_tables(source.in_time_order()).to_pandas()
-        rows.attrs = {"remarks": "\n".join(remarks), "values": source.roles.value_names}
-        return rows
-
-    return read
 
 
 def lines(row="{t},{v}", head="timestamp,value\n", tail="", number=str, times=TIMES, values=VALUES):
@@ -191,7 +175,6 @@ TIME_FORMATS = [
     "{t:%y/%m/%d %H:%M}",
     "{t.month}/{t.day}/{t.year} {t.hour}:{t:%M}",
     '"{t.month}/{t.day}/{t.year}, {t:%I:%M:%S}\u202f{t:%p}"',
-    "{t:%d.%m.%Y %H.%M.%S}",
     "{t:%d.%m.%Y %H:%M} Uhr",
     "{t:%d-%b-%y %H:%M}",
     '"{t:%b %d, %Y @ %H:%M:%S}.000"',
@@ -199,7 +182,6 @@ TIME_FORMATS = [
     "{t:%a %b %d %H:%M:%S UTC %Y}",
     "{t:%a %b %d %Y %H:%M:%S} GMT+0000 (Coordinated Universal Time)",
     "{t:%d/%b/%Y:%H:%M:%S} +0000",
-    "{t.year}年{t.month}月{t.day}日 {t:%H:%M}",
     "{t:%Y%m%d%H%M%S}",
     "{t:%Y%m%d%H%M}",
     "{t:%Y%m%dT%H%M%SZ}",
@@ -367,7 +349,9 @@ def test_numbers(read, separator, cells, expected, monkeypatch):
         (lines(number=comma), "2 names but line 2 has 3 cells"),
         (lines("{t},up", "t,state\n"), "no column holds numbers"),
         (lines("{t},up,{v}", "t,value,other\n"), "'value' holds no numbers"),
-        (lines(head="t,label\n"), "looks like a label"),
+        (lines("{t},1", "t,label\n"), "looks like a label"),
+        (lines("{t:%d.%m.%Y %H.%M.%S},{v}", "stamped,v\n"), "--time-format"),
+        (lines("{t.year}年{t.month}月{t.day}日 {t:%H:%M},{v}", "stamped,v\n"), "--time-format"),
         ("wann,v\n13. März 2024 10:00,1\n", "--time-format"),
         ("name,2024-01-01,2024-01-02,2024-01-03\ncpu,1,2,3\nram,4,5,6\n", "transpose"),
         (b"PK\x03\x04....", "save the table as CSV"),
@@ -462,18 +446,6 @@ def test_a_bad_first_value_is_not_a_header(read, first):
     assert (rows.attrs["values"], len(rows)) == (["load"], 121)
 
 
-@pytest.fixture
-def trickle(read, monkeypatch):
-    """As from a pipe that gives one line at a time."""
-
-    def trickle(content, **hints):
-        monkeypatch.setattr(table_module, "is_live", lambda path: True)
-        monkeypatch.setattr(table_module, "pipe_text", lambda *_: iter(content.splitlines(keepends=True)))
-        return read("", **hints)
-
-    return trickle
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -513,7 +485,7 @@ def test_a_pipe_cannot_wait_to_learn_which_is_the_day(trickle):
         (CLEAN, "4-01-13 07:30:00,214.41"),
         (TIMED["compact date and clock"], "20240116+"),
         (TIMED["trailing separator"], "2024-,1-16 10:30:00,1850.64,"),
-        (TIMED["json lines, epochs"], '{"w":1850.64,"ts":1705401000000}'),
+        (TIMED["json lines, epochs"], '{"v":1850.64,"ts":17054'),
         (UNTIMED["counter"], "7,oops"),
     ],
     ids=lambda each: each[:12],
