@@ -53,13 +53,13 @@ def daily_job_skipped(scene: Scene) -> Case:
 
 def hourly_job_skipped(scene: Scene) -> Case:
     """The alarm is due before the next run."""
-    every, first = scene.rng.choice([1, 1, 2, 4]) * HOUR, scene.rng.integers(288) * 5 * MINUTE
+    every, first = scene.rng.choice([1, 1, 2, 4]) * HOUR, int(scene.rng.integers(288)) * 5 * MINUTE
     runs = _runs(scene, _schedule(scene, first, every, 0), scene.duration(2 * MINUTE, 15 * MINUTE, 2))
     return _skipped(scene, _background(scene), runs, first, first + every)
 
 
 def weekly_job_skipped(scene: Scene) -> Case:
-    first, length = WEEK + scene.rng.integers(20) * HOUR, scene.duration(HOUR, 4 * HOUR, 2)
+    first, length = WEEK + int(scene.rng.integers(20)) * HOUR, scene.duration(HOUR, 4 * HOUR, 2)
     scene.settled = scene.time[0] + 3 * WEEK
     runs = _runs(scene, _schedule(scene, first, WEEK, 0), length)
     return _skipped(scene, _background(scene), runs, first, first + length + 3 * HOUR)
@@ -70,7 +70,7 @@ def monthly_job_skipped(scene: Scene) -> Case:
     rng, day = scene.rng, int(scene.rng.choice([0, 0, 0, 14, 24, -1]))
     months = pd.date_range(end=scene.origin.replace(day=1), periods=14, freq="MS") + pd.Timedelta(days=day)
     scene.origin, scene.settled = months[-1], scene.time[0] + 160 * DAY
-    first, length = rng.integers(16) * HOUR, rng.integers(3, 9) * HOUR
+    first, length = int(rng.integers(16)) * HOUR, int(rng.integers(3, 9)) * HOUR
     runs = _runs(scene, first + (months - scene.origin).total_seconds(), length)
     return _skipped(scene, scene.load(), runs, first, first + length + 6 * HOUR)
 

@@ -38,7 +38,8 @@ def _either_way(scene: Scene) -> float:
 
 def spike(scene: Scene) -> Case:
     """One or two rows far above the rest."""
-    return _sudden(scene, [scene.moment()], scene.rng.integers(1, 3) * scene.step, [scene.rng.uniform(2, 6)])
+    start, rows = scene.moment(), int(scene.rng.integers(1, 3))
+    return _sudden(scene, [start], rows * scene.step, [scene.rng.uniform(2, 6)])
 
 
 def spike_after_huge_outlier(scene: Scene) -> Case:
@@ -102,7 +103,9 @@ def wrong_kind_of_day(scene: Scene) -> Case:
     """A weekday has a weekend's traffic."""
     world, load = scene.world, scene.load()
     week, start = scene.in_week(scene.time), world.day_begins
-    require(not world.is_weekend(scene.in_week(start + HOUR)) and abs(world.weekend.max() - 1) > 0.35)
+    require(
+        not world.is_weekend(scene.in_week(np.array(start + HOUR))) and abs(world.weekend.max() - 1) > 0.35
+    )
     mean = scene.load(world.activity(week, world.is_weekend(week) | scene.during(start, start + DAY)))
     plainest = scene.time[np.abs(mean - load).argmax()]
     require(np.abs(mean / load - 1).max() > 0.25)

@@ -27,7 +27,8 @@ def _plateau(rng: Generator, edge_hours: float) -> np.ndarray:
 
 def _humps(rng: Generator) -> np.ndarray:
     hours = np.linspace(8, 21, rng.integers(2, 5))
-    return sum(rng.uniform(0.5, 1) * _hump(rng.normal(hour, 0.5), rng.uniform(0.8, 2)) for hour in hours)
+    humps = [rng.uniform(0.5, 1) * _hump(rng.normal(hour, 0.5), rng.uniform(0.8, 2)) for hour in hours]
+    return np.sum(humps, axis=0)
 
 
 SHAPES: dict[str, Callable[[Generator], np.ndarray]] = {
