@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from htmdet.alarms.incidents import Incident, IncidentTracker, Moment, all_incidents
+from htmdet.check.column import to_frame
 from htmdet.check.keys import check_keys
 from htmdet.check.order import time_order
 from htmdet.check.stream import check_stream
@@ -28,6 +29,8 @@ class Scored(NamedTuple):
     batch: Batch
     scores: Scores
     channels: tuple[str | int, ...]
+    width: int = 1
+    """How many of these rows each row of the input gave."""
 
 
 def incidents(
@@ -51,7 +54,7 @@ def incidents(
 
     def when(moment: Moment) -> Any:
         if moment.instant == NO_TIME:
-            return moment.row
+            return moment.row // scored.width
         if not (zone or zoned):
             return pd.Timestamp(moment.instant)
         own = fixed_zone(timedelta(microseconds=(moment.wall - moment.instant) // 1000))
@@ -74,7 +77,7 @@ def incidents(
 
 def find_incidents(scored: Scored, timezone: str | None = None) -> list[Incident]:
     """`Moment.row` is a position in the input."""
-    batch, scores, channels = scored
+    batch, scores, channels, _ = scored
     if (order := time_order(batch.times.instant, batch.places)) is None:
         order = np.arange(len(scores))
     places = None if batch.places is None else batch.places[order]
@@ -91,6 +94,8 @@ def find_incidents(scored: Scored, timezone: str | None = None) -> list[Incident
 
 def read_result(found: pd.DataFrame, values: Any, timestamps: Any = None, keys: Any = None) -> Scored:
     """The inverse of `run`'s last step."""
+    if isinstance(found, pd.DataFrame) and isinstance(found.columns, pd.MultiIndex):
+        return _read_wide(found, values, timestamps)
     if not isinstance(found, pd.DataFrame) or not {*(ROW.names or ()), "reason"} <= set(found.columns):
         raise InputError("`found` must be the table that `run` returned, with all its columns")
     rows = np.zeros(len(found), ROW)
@@ -99,6 +104,8 @@ def read_result(found: pd.DataFrame, values: Any, timestamps: Any = None, keys: 
     alarms = np.flatnonzero(rows["alarm"]).tolist()
     scores = Scores(rows, dict(zip(alarms, found["reason"].iloc[alarms], strict=True)))
     channels = tuple(found["channel"].cat.categories.tolist()) if "channel" in found else ()
+    if isinstance(keys, str):
+        keys, values = to_frame(values)[keys], to_frame(values).drop(columns=keys)
     if channels:
         columns, times, _ = check_table(values, timestamps, channels)
         numbers = np.column_stack([check_values(column) for column in columns.values()])
@@ -109,6 +116,18 @@ def read_result(found: pd.DataFrame, values: Any, timestamps: Any = None, keys: 
         raise InputError(f"there are {len(found):,} results but {len(numbers):,} values")
     distinct, places = ((), None) if keys is None else check_keys(keys, len(found))
     return Scored(Batch(numbers, times, keys=distinct, places=places), scores, channels)
+
+
+def _read_wide(found: pd.DataFrame, values: Any, timestamps: Any) -> Scored:
+    """A fleet's result for a wide table, as a row for each cell."""
+    fields = found.columns.get_level_values(0).unique()
+    keys = list(found[fields[0]].columns)
+    columns, times, _ = check_table(values, timestamps, keys)
+    long = pd.DataFrame({field: found[field].to_numpy().ravel() for field in fields})
+    numbers = np.column_stack([check_values(column) for column in columns.values()])
+    rows, places = np.indices(numbers.shape).reshape(2, -1)
+    batch, scores, _ = read_result(long, numbers.ravel())[:3]
+    return Scored(batch._replace(times=times.take(rows), keys=keys, places=places), scores, (), len(keys))
 
 
 def _channel_scores(found: pd.DataFrame, channels: tuple[str | int, ...]) -> ChannelScores:

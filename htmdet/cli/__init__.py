@@ -7,12 +7,14 @@ from htmdet.cli.detect import detect
 from htmdet.cli.evaluate import evaluate
 from htmdet.cli.guard import run_guarded
 from htmdet.cli.prometheus import prometheus
+from htmdet.cli.state import state
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(detect)
 app.command()(evaluate)
 app.command()(prometheus)
+app.add_typer(state, name="state")
 
 
 @app.callback()

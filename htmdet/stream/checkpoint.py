@@ -1,15 +1,18 @@
 """A --state file: the model's own state, which its `load` opens, and beside it what the runner knows."""
 
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from htmdet.alarms.incidents import IncidentTracker
+from htmdet.errors import StateError
 from htmdet.models.detector import Detector
 from htmdet.models.fleet import Fleet
 from htmdet.models.multi.detector import MultiDetector
 from htmdet.state import Saveable, Snapshot, saved_kind
+
+Form = TypeVar("Form", bound=BaseModel)
 
 
 class Notes(BaseModel):
@@ -19,6 +22,12 @@ class Notes(BaseModel):
     """The open ones."""
     parts: dict[str, Any] = {}
     """What the source, the sinks and the rules keep, each under its name."""
+
+    def read(self, name: str, form: type[Form]) -> Form | None:
+        try:
+            return None if name not in self.parts else form.model_validate(self.parts[name])
+        except ValidationError:
+            raise StateError(f"cannot load the state: its notes on {name} are not valid") from None
 
 
 class Checkpoint(Saveable):

@@ -42,13 +42,15 @@ class Rulebook(Part):
         self._look_at, self._version = 0.0, _version(path)
         self._wanted = read_rules(path) if path else self._applied
 
-    def adopt(self, model: Any, value_name: str | None = None) -> list[str]:
-        """Returns what it changed, in words."""
+    def adopt(self, model: Any, value_name: str | None = None, everywhere: bool = False) -> list[str]:
+        """Returns what it changed, in words. `everywhere` overrides even what single series were told."""
         self._model, self._value_name = model, value_name or self._value_name
         if not self._base:
             self._base = rules_of(model.config)
         before, after = rules_of(model.config), rules_of(make_config(model.config, **self.given))
-        changed = {name: value for name, value in self.given.items() if before[name] != after[name]}
+        changed = {
+            name: value for name, value in self.given.items() if everywhere or before[name] != after[name]
+        }
         self._base |= {name: after[name] for name in self.given}
         if changed:  # which reaches every key and channel, so the file's patterns must go on again
             model.configure(**changed)
@@ -89,6 +91,17 @@ class Rulebook(Part):
             return False
         say(f"reread {self._path}")
         return True
+
+    def report_unused(self) -> None:
+        """A pattern that matches nothing is most likely mistyped."""
+        keys = list(map(key_text, self._model)) if isinstance(self._model, Fleet) else [None]
+        channels = list(map(str, channels_of(self._model))) or [self._value_name]
+        for entry in (*self._applied.rule, *self._applied.silence) if self._path else ():
+            if not entry.matches_any(keys, channels):
+                patterns = entry.model_dump(include={"key", "channel"}, exclude_none=True).items()
+                say(
+                    f"{self._path}: no series matches {' and '.join(f'{name} {to!r}' for name, to in patterns)}"
+                )
 
     def checkpoint(self) -> Any:
         file = self._applied.model_dump(mode="json", exclude_defaults=True)

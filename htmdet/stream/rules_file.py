@@ -1,7 +1,7 @@
 """The format of a --rules file, which docs/streaming.md describes."""
 
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -23,9 +23,11 @@ class Entry(BaseModel):
     key: str | None = None
     channel: str | None = None
 
-    def matches(self, key: str | None, channel: str | None) -> bool:
-        pairs = ((self.key, key), (self.channel, channel))
-        return all(pattern is None or (name is not None and fits(name, pattern)) for pattern, name in pairs)
+    def matches_any(self, keys: Sequence[str | None], channels: Sequence[str | None]) -> bool:
+        return all(
+            pattern is None or any(name is not None and fits(name, pattern) for name in names)
+            for pattern, names in ((self.key, keys), (self.channel, channels))
+        )
 
 
 class Rule(Entry):
@@ -76,7 +78,7 @@ class RulesFile(Rule):
         """What the patterns say of one series; with `exactly`, only those that name channels."""
 
         def applies(entry: Entry) -> bool:
-            return bool(entry.channel or (entry.key and not exactly)) and entry.matches(key, channel)
+            return bool(entry.channel or (entry.key and not exactly)) and entry.matches_any([key], [channel])
 
         settings = {
             name: value for each in filter(applies, self.rule) for name, value in each.settings.items()

@@ -3,10 +3,9 @@
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
 
 from htmdet.alarms.incidents import IncidentTracker
 from htmdet.check.timestamps import Times
@@ -14,7 +13,7 @@ from htmdet.errors import InputError, StateError
 from htmdet.models.model import Batch
 from htmdet.result import Scores, blank_rows
 from htmdet.state.lock import owning
-from htmdet.stream.checkpoint import Notes, load_checkpoint, save_checkpoint
+from htmdet.stream.checkpoint import Form, Notes, load_checkpoint, save_checkpoint
 from htmdet.stream.console import say
 from htmdet.stream.files import naming
 from htmdet.stream.interface import Chunk, Scored, Sink, Source
@@ -27,8 +26,6 @@ from htmdet.stream.watchdog import Watchdog
 
 WORK_PER_SAVE = 10  # a large fleet must not spend more than a tenth of its time saving
 IDLE_SECONDS = 0.1
-
-Form = TypeVar("Form", bound=BaseModel)
 
 
 class Runner:
@@ -83,10 +80,7 @@ class Runner:
 
     def saved_as(self, name: str, form: type[Form]) -> Form | None:
         """The same, checked against a pydantic model."""
-        try:
-            return None if self.saved(name) is None else form.model_validate(self.saved(name))
-        except ValidationError:
-            raise StateError(f"cannot load {self.options.state}: its notes on {name} are not valid") from None
+        return self._notes.read(name, form)
 
     def adopt(self, model: Any, value_name: str | None = None) -> None:
         """Take the model of a first run, and apply the user's rules to it."""
@@ -114,6 +108,8 @@ class Runner:
             if not keep_partial:
                 raise
             ending = cause
+        if self.model is not None:
+            self.rulebook.report_unused()
         for sink in sinks:
             sink.finish(isinstance(ending, Stopped))
         if source.resumable or not ending:

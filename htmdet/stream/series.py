@@ -20,6 +20,10 @@ def timezone_of(model: Any, key: Any) -> str | None:
     return getattr(own.config, "timezone", None)
 
 
+def series_name(key: Any) -> str:
+    return "" if key is None else key_text(key)
+
+
 def key_text(key: Any) -> str:
     """A key as a file gives it. One from Python may be a number or a tuple."""
     return KEY_JOINT.join(map(key_text, key)) if isinstance(key, tuple) else str(key)

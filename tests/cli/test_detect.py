@@ -5,53 +5,14 @@ import io
 import os
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from htmdet import Detector, Fleet, MultiDetector
-from htmdet.cli import main
-from htmdet.read import spool, text
 from htmdet.state.lock import owning
-
-ROWS = 1500
-SPIKE = 1200
-
-
-def number(text):
-    return float(text or "nan")
-
-
-@pytest.fixture
-def table():
-    values = 50 + 10 * np.sin(np.arange(ROWS) / 8) + np.random.default_rng(0).normal(0, 0.3, ROWS)
-    values[SPIKE], values[700] = 200, np.nan
-    return pd.DataFrame({"when": pd.date_range("2024-01-01", periods=ROWS, freq="5min"), "load": values})
-
-
-@pytest.fixture
-def detect(tmp_path, monkeypatch, capfd):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(text, "BLOCK_BYTES", 9000)
-    monkeypatch.setattr(spool, "SORTED_BYTES", 9000)
-
-    def detect(table, *options):
-        if table is not None:
-            table.to_csv("in.csv", index=False)
-        monkeypatch.setattr(sys, "argv", ["htmdet", "detect", "in.csv", *options])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        out, err = capfd.readouterr()
-        scores = (
-            pd.read_csv(io.StringIO(out), converters={"score": float, "value": number})
-            if ",score," in out
-            else None
-        )
-        return SimpleNamespace(error=ended.value.code or "", out=out, err=err, scores=scores)
-
-    return detect
+from tests.cli.conftest import ROWS, SPIKE
 
 
 def assert_same(scores, expected):
@@ -252,3 +213,14 @@ def test_a_state_in_use_is_refused(detect, table):
 def test_help_loads_nothing_heavy():
     code = "import sys, htmdet.cli; print({'numpy', 'pyarrow', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("option", ["--out", "--report"])
+def test_a_full_disk_is_named_with_its_file(detect, table, option):
+    assert detect(table, option, "/dev/full").error == "htmdet: error: /dev/full: No space left on device"
+
+
+def test_running_out_of_memory_is_named_with_the_input(detect, table, monkeypatch):
+    monkeypatch.setattr(Detector, "score", lambda *_: np.empty(2**62, np.uint8))
+    assert detect(table).error == "htmdet: error: in.csv: out of memory"

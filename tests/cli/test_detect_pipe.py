@@ -151,3 +151,60 @@ def test_a_bad_line_on_its_own_with_several_series(start, tmp_path, columns):
     assert len(answer(process, "garbage\n")) == len(answer(process, f"{START + 1},1,2\n"))
     assert "3 rows, 0 incidents, 1 missing" in process.communicate(timeout=120)[1]
     assert "3 rows" in (tmp_path / "r.html").read_text()
+
+
+def lines_until(stream, text):
+    lines = [stream.readline()]
+    while lines[-1] and text not in lines[-1]:
+        lines.append(stream.readline())
+    assert text in lines[-1], lines
+    return lines
+
+
+def test_no_data_fires_by_the_clock_and_again_after_a_restart(start, tmp_path):
+    options = "--state", tmp_path / "state", "--out", os.devnull
+    first = start(*options, "--no-data", "1s")
+    first.stdin.write("".join(LINES))
+    lines_until(first.stdout, "alarm     2024-01-01 14:59:0")
+    rest = "".join(f"{START + 60 * row},{VALUES[row - 704]}\n" for row in range(900, 960))
+    assert "incident  2024-01-01 14:59:0" in first.communicate(rest, timeout=60)[0]
+    second = start(*options)  # which is sent nothing at all
+    lines_until(second.stdout, "alarm     2024-01-01 15:59:0")
+
+
+def test_a_pipe_says_at_once_that_it_is_skipping(start, tmp_path):
+    detector = Detector()
+    detector.update(1, "2199-01-01")
+    detector.save(tmp_path / "state")
+    process = start("--state", tmp_path / "state")
+    process.stdin.write(LINES[0])
+    assert "2199-01-01" in lines_until(process.stderr, "skipping rows already seen")[-1]
+
+
+def test_a_changed_rules_file_is_followed_unless_it_is_wrong(start, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text('direction = "down"')
+    process = start("--rules", rules, "--out", os.devnull)
+    process.stdin.write("".join(LINES))
+    lines_until(process.stderr, "scoring")
+    rules.write_text('direction = "up"')
+    lines_until(process.stderr, "reread")
+    rules.write_text('direction = "sideways"')
+    lines_until(process.stderr, "keeping the rules in force")
+    out, _ = process.communicate(f"{START + 54_000},-500\n{START + 54_060},500\n", timeout=60)
+    assert "value 500 " in out and "value -500 " not in out
+
+
+def test_a_key_that_the_code_page_lacks_is_escaped(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    lines = "".join(f"東京,{line}" for line in [*LINES, f"{START + 54_000},500\n"])
+    out, _ = start("--key", "city", "--out", tmp_path / "out.csv").communicate("city,time,value\n" + lines)
+    assert "\\u6771\\u4eac: " in out
+    assert (tmp_path / "out.csv").read_text("utf-8").count("東京") == 901
+
+
+def test_appending_standard_output_gives_one_header(tmp_path):
+    for stop in (100, 200):
+        with open(tmp_path / "out.csv", "a") as out:
+            text = "".join(LINES[:stop])
+            subprocess.run([*COMMAND, "--state", tmp_path / "state"], input=text, text=True, stdout=out)
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 201

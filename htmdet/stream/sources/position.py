@@ -5,6 +5,7 @@ floor on. The floor is the latest timestamp, except that it waits behind anythin
 that few rows bear out, an hour that may yet repeat, rows with no value that may yet be filled in.
 """
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, NamedTuple
@@ -14,8 +15,8 @@ import pandas as pd
 from pydantic import Field
 
 from htmdet.check.timestamps import DAY, NO_TIME
-from htmdet.stream.series import key_text, series_of
-from htmdet.stream.sources.clocks import repeated_since
+from htmdet.stream.series import series_name, series_of
+from htmdet.stream.sources.clocks import is_to_come, repeated_since
 
 LEAP = 10  # usual steps
 BORNE_OUT = 64  # timestamps after a leap that make it real
@@ -78,8 +79,10 @@ class Place(NamedTuple):
         added = zip(instants[len(earlier) :][new].tolist(), digests(values[new]), strict=True)
         return Place(floor, step, shared, (*map(tuple, earlier[old].tolist()), *added))
 
-    def rewound(self, instant: int) -> "Place":
-        """Rows after `instant` are new again."""
+    def rewound(self, instant: int | None) -> "Place":
+        """Rows after `instant` are new again; without one, those after the last that is not still to come."""
+        if instant is None:
+            return Place() if is_to_come(self.floor) else self.rewound(time.time_ns())
         recent = tuple(each for each in self.recent if each[0] <= instant)
         return self._replace(floor=min(self.floor, instant + 1), recent=recent)
 
@@ -169,10 +172,6 @@ class Overlap:
         if match is not None:
             self._left[instant][match] -= 1
         return match is None
-
-
-def series_name(key: Any) -> str:
-    return "" if key is None else key_text(key)
 
 
 def digests(values: np.ndarray) -> list[int]:

@@ -25,12 +25,12 @@ from htmdet.stream.console import say
 from htmdet.stream.interface import Chunk, Source
 from htmdet.stream.progress import Progress
 from htmdet.stream.runner import Runner, empty_chunk
-from htmdet.stream.series import key_text
+from htmdet.stream.series import key_text, series_name
 from htmdet.stream.sources.batches import melted, new_model, to_batch
 from htmdet.stream.sources.clocks import FAR_AHEAD, Horizon, is_to_come
 from htmdet.stream.sources.columns import Columns
 from htmdet.stream.sources.last_line import LastLine
-from htmdet.stream.sources.position import Place, Position, Rows, series_name
+from htmdet.stream.sources.position import Place, Position, Rows
 
 DRY_SECONDS = 0.5  # a pipe that is silent this long has no more backlog
 FRESH = 300 * 10**9
