@@ -27,15 +27,24 @@ class Pooler:
         self.columns = [
             dict(zip(*pair, strict=True)) for pair in zip(*(w.tolist() for w in wiring), strict=True)
         ]
+        self.duty = [config.pooler.active / config.pooler.columns] * config.pooler.columns
 
     def winners(self, inputs):
         connected = units(self.config.connected)
         overlaps = [sum(column.get(bit, 0) >= connected for bit in inputs) for column in self.columns]
+        if self.config.boost:
+            boosted = [
+                each * math.exp(-self.config.boost * duty)
+                for each, duty in zip(overlaps, self.duty, strict=True)
+            ]
+            overlaps = [math.ceil(each / (max(boosted) or 1) * 32_766) for each in boosted]
         return sorted(
             sorted(range(len(overlaps)), key=lambda column: -overlaps[column])[: self.config.active]
         )
 
     def learn(self, winners, inputs):
+        rate = 1 / self.config.boost_period
+        self.duty = [duty + rate * ((column in winners) - duty) for column, duty in enumerate(self.duty)]
         for synapses in (self.columns[column] for column in winners if self.config.learns):
             for bit in synapses:
                 change = units(self.config.increment) if bit in inputs else -units(self.config.decrement)
@@ -62,7 +71,7 @@ class Memory:
         self.random = (self.random * 6364136223846793005 + 1442695040888963407) % 2**64
         return (self.random >> 32) * limit >> 32
 
-    def step(self, columns, context):
+    def step(self, columns, context, learn=True):
         """Returns the bursting columns."""
         config = self.config
         sources = self.firing | set(context)
@@ -73,34 +82,39 @@ class Memory:
                 predictions.setdefault(segment.cell, segment)
 
         for cell, segment in self.predictions.items():
-            if cell not in self.firing and cell not in predictions:
+            if learn and cell not in self.firing and cell not in predictions:
                 for source in self.sources & segment.synapses.keys():
                     segment.synapses[source] = clipped(segment.synapses[source] - units(config.punishment))
 
-        candidates = context + self.winners
+        candidates, kept = context + self.winners, self.winners if config.keep_winner else []
+        learn = learn and (candidates or not self.segments)
         self.firing, self.winners, self.sources, self.predictions = set(), [], sources, predictions
         bursting = set()
         for column in columns:
             cells = [(column, cell) for cell in range(config.cells_per_column)]
             predicted = [cell for cell in cells if cell in predictions]
             self.firing.update(predicted or cells)
+            choices = [cell for cell in predicted or cells if cell in kept] or predicted or cells
             if predicted:
-                segment = max((predictions[cell] for cell in predicted), key=excitation.get)
+                segment = max((predictions[cell] for cell in choices), key=excitation.get)
                 excited = excitation[segment]
             else:
                 bursting.add(column)
-                segment, excited = self.match_or_make(cells)
-            self.learn(segment, config.new_synapses - excited, candidates)
+                segment, excited = self.match_or_make(choices, learn)
+            if learn:
+                self.learn(segment, config.new_synapses - excited, candidates)
             self.winners.append(segment.cell)
         return bursting
 
-    def match_or_make(self, cells):
+    def match_or_make(self, cells, learn):
         own = [segment for segment in self.segments if segment.cell in cells]
         best = max(own, key=lambda segment: segment.count(self.sources, 0), default=None)
         if best and best.count(self.sources, 0) >= self.config.match_threshold:
             return best, best.count(self.sources, 0)
         cell = min(cells, key=lambda cell: sum(segment.cell == cell for segment in own))
         own = [segment for segment in own if segment.cell == cell]
+        if not learn:
+            return Segment(cell), 0
         if len(own) < self.config.max_segments:
             self.segments.append(Segment(cell))
             return self.segments[-1], 0
@@ -159,7 +173,14 @@ def run(config, values, timestamps, contexts):
         inputs = bits_of(value_table[math.floor(min(max(place, 0), 1) * (len(value_table) - 1))])
         time = set()
         if timestamp is not None:
-            time = bits_of(time_table[(timestamp.hour * 60 + timestamp.minute) * config.time.slots // 1440])
+            time = bits_of(
+                time_table[(timestamp.hour * 60 + timestamp.minute) * config.time.slots // 1440][
+                    : config.time.bits
+                ]
+            )
+            start, daily, weekend = config.time.bits, config.time.day_of_week, config.time.weekend
+            time |= {start + timestamp.weekday() * daily + bit for bit in range(daily)}
+            time |= {start + 7 * daily + (timestamp.weekday() >= 5) * weekend + bit for bit in range(weekend)}
         if config.time.role == "proximal":
             inputs |= {config.value.bits + bit for bit in time}
         context = [("time", bit) for bit in sorted(last_time) if config.time.role == "distal"]

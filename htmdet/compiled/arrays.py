@@ -37,5 +37,9 @@ def resized(array: np.ndarray, rows: int) -> np.ndarray:
 
 
 def with_room(array: np.ndarray, rows: int, spare: int) -> np.ndarray:
-    """The array itself if it has `rows` rows, or else a copy with at least `spare` more."""
-    return array if len(array) >= rows else resized(array, max(int(rows * GROWTH), rows + spare))
+    """The array itself if it has `rows` rows and some to spare, or else a copy with about `spare` more.
+
+    An array that is nearly full grows along with the one that is, which saves a pause of its own.
+    """
+    spare = min(spare, 2 * rows)
+    return array if len(array) >= rows + spare // 2 else resized(array, max(int(rows * GROWTH), rows + spare))

@@ -32,6 +32,14 @@ def shift_down(typing: Any, word: Any, places: Any) -> Any:
     return types.int64(types.int64, types.int64), lambda _, builder, __, args: builder.lshr(*args)
 
 
+@intrinsic
+def natural(typing: Any, index: Any) -> Any:
+    """An index that is known not to be negative. numba otherwise tests for that at each use."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.and_(
+        args[0], args[0].type(2**32 - 1)
+    )
+
+
 def has_fast_bmi2(processor: str, features: str) -> bool:
     """AMD's processors before Zen 3 run `pext` and `pdep` as microcode, in up to 300 cycles."""
     return "+bmi2" in features and processor not in ("bdver4", "znver1", "znver2")
@@ -71,18 +79,32 @@ deposit = _bmi2("pdep", _deposit)  # the reverse: low bits spread out under `mas
 
 
 @inline
-def low_bits(count: int) -> int:
-    return -1 if count >= 64 else (1 << max(count, 0)) - 1
-
-
-@inline
 def has_bit(words: np.ndarray, bit: int) -> bool:
-    return (words[bit >> 6] >> (bit & 63)) & 1 != 0
+    return (words[shift_down(bit, 6)] >> (bit & 63)) & 1 != 0
 
 
 @inline
 def set_bit(words: np.ndarray, bit: int) -> None:
-    words[bit >> 6] |= 1 << (bit & 63)
+    words[shift_down(bit, 6)] |= 1 << (bit & 63)
+
+
+@inline
+def next_bit(words: np.ndarray, start: int, stop: int) -> int:
+    """The first bit that is set from `start` on, if that is below `stop`; otherwise at least `stop`."""
+    while start < stop:
+        rest = shift_down(words[shift_down(start, 6)], start & 63)
+        if rest:
+            return start + lowest_bit(rest)
+        start = (start | 63) + 1
+    return stop
+
+
+@inline
+def set_bits(words: np.ndarray, start: int, stop: int) -> None:
+    while start < stop:
+        count = min(stop - start, 64 - (start & 63))
+        words[shift_down(start, 6)] |= shift_down(-1, 64 - count) << (start & 63)
+        start += count
 
 
 @inline
@@ -103,3 +125,8 @@ def word_count(bits: int) -> int:
 
 def no_bits(bits: int) -> np.ndarray:
     return np.zeros(word_count(bits), dtype=np.int64)
+
+
+def unpacked(words: np.ndarray) -> np.ndarray:
+    """The numbers of the bits that are set."""
+    return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))

@@ -9,6 +9,7 @@ import functools
 import hashlib
 import struct
 from collections.abc import Iterator
+from types import NoneType
 from typing import Any
 
 import numba
@@ -55,7 +56,8 @@ def _flatten(part: Any, words: list[Any]) -> Any:
         return np.ndarray, part.dtype, part.ndim
     if isinstance(part, tuple):
         return type(part), *[_flatten(member, words) for member in part]
-    words.append(part)
+    if part is not None:
+        words.append(part)
     return (type(part),)
 
 
@@ -71,6 +73,8 @@ def _type_of(kind: Any, *details: Any) -> Any:
     if issubclass(kind, tuple):
         members = [_type_of(*member) for member in details]
         return StageType(kind, members) if hasattr(kind, "_fields") else types.Tuple(members)
+    if kind is NoneType:
+        return types.none
     return {"b": types.boolean, "i": types.int64, "f": types.float64}[np.dtype(kind).kind]
 
 
@@ -80,7 +84,7 @@ def _word_codes(kind: Any) -> Iterator[str]:
     elif isinstance(kind, StageType | types.BaseTuple):
         for member in kind.field_dict.values() if isinstance(kind, StageType) else kind:
             yield from _word_codes(member)
-    else:
+    elif kind != types.none:
         yield {types.boolean: "?7x", types.int64: "q", types.float64: "d"}[kind]
 
 
@@ -118,6 +122,8 @@ def _after(builder: Any, start: Any, words: int) -> Any:
 def _read(context: Any, builder: Any, kind: Any, start: Any) -> Any:
     if isinstance(kind, StageType):
         return start
+    if kind == types.none:
+        return context.get_dummy_value()
     if isinstance(kind, types.Array):
         return _read_array(context, builder, kind, start)
     if isinstance(kind, types.BaseTuple):

@@ -46,7 +46,9 @@ class Layer(NamedTuple):
 def make_layer(config: "Config", inputs: int, context_words: int) -> Layer:
     return Layer(
         pooler=make_pooler(config.pooler, inputs, config.seed),
-        memory=make_memory(config, context_words),
+        memory=make_memory(
+            config.memory, config.pooler.columns, config.pooler.active, context_words, config.seed
+        ),
         min_change=round(config.memory.effective_step * config.pooler.active, 9),
         last_active=no_bits(config.pooler.columns),
         bursting=no_bits(config.pooler.columns),
@@ -55,12 +57,14 @@ def make_layer(config: "Config", inputs: int, context_words: int) -> Layer:
 
 
 def enlarge_layer(layer: Layer) -> Layer:
-    return layer._replace(pooler=enlarge_pooler(layer.pooler), memory=enlarge_memory(layer.memory))
+    return layer._replace(
+        pooler=enlarge_pooler(layer.pooler), memory=enlarge_memory(layer.memory, len(layer.pooler.active_ids))
+    )
 
 
 @inline
 def layer_has_room(layer: Layer) -> bool:
-    return pooler_has_room(layer.pooler) and memory_has_room(layer.memory)
+    return pooler_has_room(layer.pooler) and memory_has_room(layer.memory, len(layer.pooler.active_ids))
 
 
 @stage

@@ -1,20 +1,29 @@
 """The spatial pooler: input bits in, a fixed number of active columns out."""
 
 import functools
+import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from htmdet.compiled.arrays import record, resized, with_room, zeros
-from htmdet.compiled.bits import copy, lowest_bit, no_bits, popcount, word_count
+from htmdet.compiled.bits import copy, has_bit, lowest_bit, natural, no_bits, popcount, word_count
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.lanes import LANES, at_least
 from htmdet.encoders import pack_words, scramble
 from htmdet.htm.settings import PoolerConfig
-from htmdet.htm.synapses import Synapses, adapt, excite, steps
+from htmdet.htm.synapses import Synapses, adapt, excite, reach_of, steps
 from htmdet.state.fields import Scratch, Shared, Shares
 
 NEVER_ACTIVE = -1
+MOST_EXCITED = 32_766  # so that one more still fits an int16
+
+
+class Boosting(NamedTuple):
+    strength: float
+    rate: float
+    duty: np.ndarray  # [column]: the share of recent rows on which it won
+    boosted: Scratch
 
 
 class Pooler(NamedTuple):
@@ -23,7 +32,8 @@ class Pooler(NamedTuple):
     learns: bool
     increment: int
     decrement: int
-    synapses: Annotated[Synapses, Shares(("tile_of", "present"))]  # a segment a column, permanences by id
+    synapses: Annotated[Synapses, Shares(("tile_of", "present", "reach"))]  # permanences are by id
+    boosting: Boosting | None
     initial_permanences: Shared  # [column, slot]
     initial_connected: Shared
     id_of: np.ndarray  # [column]
@@ -34,14 +44,17 @@ class Pooler(NamedTuple):
 
 
 def make_pooler(config: PoolerConfig, inputs: int, seed: int) -> Pooler:
-    tile_of, present, connected, initial = _wiring(config, inputs, seed)
+    tile_of, present, reach, connected, initial = _wiring(config, inputs, seed)
+    duty = np.full(config.columns, config.active / config.columns)
     synapses = Synapses(
         connected_from=steps(config.connected),
         tile_of=tile_of,
         present=present,
-        connected=resized(connected, len(connected)),
+        connected=connected,  # shared until it is first enlarged, which comes before any step
         permanences=zeros((0, initial.shape[1]), np.int16),
+        reach=reach,
         excitation=zeros((len(tile_of), LANES), np.int16),
+        active_words=np.zeros(word_count(inputs), dtype=np.int32),
         slots=no_bits(initial.shape[1] + 64),
     )
     return Pooler(
@@ -49,6 +62,7 @@ def make_pooler(config: PoolerConfig, inputs: int, seed: int) -> Pooler:
         increment=steps(config.increment),
         decrement=steps(config.decrement),
         synapses=synapses,
+        boosting=Boosting(config.boost, 1 / config.boost_period, duty, duty * 0) if config.boost else None,
         initial_permanences=initial,
         initial_connected=connected,
         id_of=np.full(config.columns, NEVER_ACTIVE, dtype=np.int32),
@@ -95,7 +109,14 @@ def _wiring(config: PoolerConfig, inputs: int, seed: int) -> tuple[np.ndarray, .
     initial = zeros((config.columns, word_count(potential.shape[1]) * LANES), np.int16)
     initial[:, : potential.shape[1]] = permanences
     tile_of = np.arange(1, 1 + groups * words, dtype=np.int32).reshape(words, groups).T.copy()
-    return tile_of, tiles(True), tiles(permanences >= steps(config.connected)), initial
+    present = tiles(True)
+    return (
+        tile_of,
+        present,
+        reach_of(tile_of, present),
+        tiles(permanences >= steps(config.connected)),
+        initial,
+    )
 
 
 @inline
@@ -104,8 +125,12 @@ def _rows_needed(pooler: Pooler) -> int:
 
 
 def enlarge_pooler(pooler: Pooler) -> Pooler:
-    permanences = with_room(pooler.synapses.permanences, _rows_needed.py_func(pooler), spare=64)
-    return pooler._replace(synapses=pooler.synapses._replace(permanences=permanences))
+    old, initial = pooler.synapses, pooler.initial_connected
+    synapses = old._replace(
+        permanences=with_room(old.permanences, _rows_needed.py_func(pooler), spare=96),
+        connected=resized(initial, len(initial)) if old.connected is initial else old.connected,
+    )
+    return pooler._replace(synapses=synapses)
 
 
 @inline
@@ -128,7 +153,8 @@ def choose_columns(pooler: Pooler, inputs: np.ndarray) -> None:
     excitation, groups, wanted = pooler.synapses.excitation, len(pooler.active), len(pooler.active_ids)
     excite(pooler.synapses, groups, inputs, len(inputs))
 
-    cutoff = pooler.now[0]["cutoff"]  # the last row's is nearly always right or one off
+    # With no boosting, the last row's cutoff is nearly always right or one off.
+    cutoff = _boost(pooler.boosting, excitation, wanted, pooler.now[0]["cutoff"])
     while _count_at_least(excitation, cutoff) < wanted:
         cutoff -= 1
     while True:
@@ -150,6 +176,33 @@ def choose_columns(pooler: Pooler, inputs: np.ndarray) -> None:
 
 
 @inline
+def _boost(boosting: Boosting | None, excitation: np.ndarray, wanted: int, cutoff: int) -> int:
+    """Scale each excitation by exp(-strength * duty), and return the cutoff that then applies."""
+    if boosting is None:
+        return cutoff
+    boosted, most = boosting.boosted, 1e-300
+    for column in range(len(boosted)):
+        boosted[column] = excitation[column >> 6, column & 63] * math.exp(
+            -boosting.strength * boosting.duty[column]
+        )
+        most = max(most, boosted[column])
+    for column in range(len(boosted)):
+        excitation[column >> 6, column & 63] = math.ceil(boosted[column] / most * MOST_EXCITED)
+    found = 0
+    for bit in range(14, -1, -1):
+        if _count_at_least(excitation, found | 1 << bit) >= wanted:
+            found |= 1 << bit
+    return found
+
+
+@inline
+def _note_duty(boosting: Boosting | None, active: np.ndarray) -> None:
+    if boosting is not None:
+        for column in range(len(boosting.duty)):
+            boosting.duty[column] += boosting.rate * (has_bit(active, column) - boosting.duty[column])
+
+
+@inline
 def _count_at_least(excitation: np.ndarray, floor: int) -> int:
     count = 0
     for group in range(len(excitation)):
@@ -164,15 +217,17 @@ def teach_columns(pooler: Pooler, inputs: np.ndarray, learn: bool) -> None:
     for group in range(len(pooler.active)):
         winners = pooler.active[group]
         while winners:
-            column = group * LANES + lowest_bit(winners)
+            column = natural(group * LANES + lowest_bit(winners))
             winners &= winners - 1
             if pooler.id_of[column] == NEVER_ACTIVE:
                 initial = pooler.initial_permanences[column]
                 copy(initial, synapses.permanences[now["ids"]], len(initial))
                 pooler.id_of[column] = now["ids"]
                 now["ids"] += 1
-            row = pooler.id_of[column]
+            row = natural(pooler.id_of[column])
             pooler.active_columns[rank], pooler.active_ids[rank] = column, row
             rank += 1
             if learn and pooler.learns:
-                adapt(synapses, column, row, inputs, len(inputs), pooler.increment, -pooler.decrement)
+                adapt(synapses, column, row, inputs, pooler.increment, -pooler.decrement)
+    if learn:
+        _note_duty(pooler.boosting, pooler.active)

@@ -4,32 +4,44 @@ Sources are numbered as bits: the context first, in whole words, then cell `c` o
 at `first_cell + i * depth + c`.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from htmdet.compiled.arrays import record, resized, with_room, zeros
-from htmdet.compiled.bits import clear, copy, has_bit, lowest_bit, no_bits, set_bit, shift_down, word_count
+from htmdet.compiled.bits import (
+    clear,
+    copy,
+    has_bit,
+    lowest_bit,
+    natural,
+    next_bit,
+    no_bits,
+    set_bit,
+    set_bits,
+    shift_down,
+    word_count,
+)
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.lanes import LANES, at_least
 from htmdet.encoders import scramble
+from htmdet.htm.settings import MemoryConfig
 from htmdet.htm.synapses import (
     NO_TILE,
     Synapses,
     adapt,
     add,
+    excitation_of,
     excite,
     overlap,
     remove_all,
     remove_dead,
     steps,
+    tile_at,
 )
 from htmdet.state.fields import Scratch
 
-if TYPE_CHECKING:
-    from htmdet.config import Config
-
-NO_SEGMENT = -1
+NO_SEGMENT = ANY_CELL = -1
 CELL, OLDER, SIZE = range(3)  # of a segment: its cell, its column's next older segment, its synapse count
 SOURCES, LAST_SOURCES, PREDICTED, LAST_PREDICTED, FIRING, GROWING, EVERY = range(7)
 
@@ -43,6 +55,7 @@ class MemoryRules(NamedTuple):
     match_threshold: int
     new_synapses: int
     distinct_draws: bool
+    keep_winner: bool
     initial: int
     increment: int
     decrement: int
@@ -58,13 +71,14 @@ class Memory(NamedTuple):
     sets: np.ndarray  # [SOURCES | ... | EVERY, word]: sets of sources
     winners: np.ndarray  # the cell that learnt in each of the last step's columns
     candidates: Scratch  # the sources that a segment may grow to
+    last_winners: Scratch  # as a set
     cell_load: Scratch  # segments on each cell of one column
     burst: Scratch  # for each active column
     now: np.ndarray
 
 
-def make_memory(config: "Config", context_words: int) -> Memory:
-    memory, columns, active = config.memory, config.pooler.columns, config.pooler.active
+def make_memory(memory: MemoryConfig, columns: int, active: int, context_words: int, seed: int) -> Memory:
+    """`active` is the most columns that can be active at once."""
     rules = MemoryRules(
         depth=memory.cells_per_column,
         first_cell=context_words * 64,
@@ -74,6 +88,7 @@ def make_memory(config: "Config", context_words: int) -> Memory:
         match_threshold=memory.match_threshold,
         new_synapses=memory.new_synapses,
         distinct_draws=memory.distinct_draws,
+        keep_winner=memory.keep_winner and memory.cells_per_column > 1,
         initial=steps(memory.initial),
         increment=steps(memory.increment),
         decrement=steps(memory.decrement),
@@ -86,7 +101,9 @@ def make_memory(config: "Config", context_words: int) -> Memory:
         present=zeros((1, LANES), np.int64),
         connected=zeros((1, LANES), np.int64),
         permanences=zeros((0, width), np.int16),
+        reach=zeros((0, word_count(words)), np.int64),
         excitation=zeros((0, LANES), np.int16),
+        active_words=np.zeros(words, dtype=np.int32),
         slots=no_bits(width + 64),
     )
     sets = zeros((EVERY + 1, words), np.int64)
@@ -100,6 +117,7 @@ def make_memory(config: "Config", context_words: int) -> Memory:
         sets=sets,
         winners=np.zeros(active, dtype=np.int32),
         candidates=np.zeros(rules.first_cell + active, dtype=np.int32),
+        last_winners=np.zeros(words * rules.keep_winner, dtype=np.int64),
         cell_load=np.zeros(rules.depth, dtype=np.int32),
         burst=np.zeros(active, dtype=np.uint8),
         now=record(
@@ -107,36 +125,37 @@ def make_memory(config: "Config", context_words: int) -> Memory:
             tiles=1,
             words=context_words,
             winners=0,
-            random=int(scramble(config.seed, "memory", 1)[0]),
+            random=int(scramble(seed, "memory", 1)[0]),
         ),
     )
 
 
 @inline
-def _room_needed(memory: Memory) -> tuple[int, int]:
-    """The most segments and tiles that can be in use after one more step."""
-    now, columns = memory.now[0], len(memory.winners)
+def _room_needed(memory: Memory, columns: int) -> tuple[int, int]:
+    """The most segments and tiles that can be in use after a step with that many active columns."""
+    now = memory.now[0]
     segments = now["segments"] + columns
     every_tile = 1 + ((segments + 63) >> 6) * now["words"]
     return segments, min(every_tile, now["tiles"] + columns * memory.rules.new_synapses)
 
 
 @inline
-def memory_has_room(memory: Memory) -> bool:
-    segments, tiles = _room_needed(memory)
+def memory_has_room(memory: Memory, columns: int) -> bool:
+    segments, tiles = _room_needed(memory, columns)
     return segments <= len(memory.segments) and tiles <= len(memory.synapses.present)
 
 
-def enlarge_memory(memory: Memory) -> Memory:
-    segments, tiles = _room_needed.py_func(memory)
+def enlarge_memory(memory: Memory, columns: int) -> Memory:
+    segments, tiles = _room_needed.py_func(memory, columns)
     old = memory.synapses
     synapses = old._replace(
         present=with_room(old.present, tiles, spare=16), connected=with_room(old.connected, tiles, spare=16)
     )
-    table = with_room(memory.segments, segments, spare=6144 // old.permanences.shape[1])
+    table = with_room(memory.segments, segments, spare=160)
     if table is not memory.segments:
         synapses = synapses._replace(
             permanences=resized(old.permanences, len(table)),
+            reach=resized(old.reach, len(table)),
             tile_of=resized(old.tile_of, word_count(len(table))),
             excitation=resized(old.excitation, word_count(len(table))),
         )
@@ -147,7 +166,7 @@ def enlarge_memory(memory: Memory) -> Memory:
 def forget_memory(memory: Memory) -> None:
     synapses, now = memory.synapses, memory.now[0]
     for segment in range(now["segments"]):
-        remove_all(synapses, segment, now["words"])
+        remove_all(synapses, segment)
         memory.segments[segment, SIZE] = 0
     for group in range(len(synapses.tile_of)):
         clear(synapses.tile_of[group], now["words"])
@@ -173,29 +192,40 @@ def predict(memory: Memory, context: np.ndarray, learn: bool) -> None:
     for group in range(groups):
         predicting = at_least(synapses.excitation, group, 0, memory.rules.threshold)
         while predicting:
-            segment = group * LANES + lowest_bit(predicting)
+            segment = natural(group * LANES + lowest_bit(predicting))
             predicting &= predicting - 1
-            cell = memory.segments[segment, CELL]
-            if not has_bit(sets[PREDICTED], cell) or _outdoes(synapses, segment, memory.best_segment[cell]):
-                memory.best_segment[cell] = segment
-                set_bit(sets[PREDICTED], cell)
+            cell = natural(memory.segments[segment, CELL])
+            rival = memory.best_segment[cell]
+            stronger = excitation_of(synapses, segment) > excitation_of(synapses, rival)
+            memory.best_segment[cell] = segment if stronger | (not has_bit(sets[PREDICTED], cell)) else rival
+            set_bit(sets[PREDICTED], cell)
+    if learn and memory.rules.punishment:
+        _punish(memory)
 
-    for word in range(words if learn and memory.rules.punishment else 0):
+
+@stage
+def _punish(memory: Memory) -> None:
+    """Weaken the segment behind each prediction that neither came true nor still stands."""
+    sets = memory.sets
+    for word in range(memory.now[0]["words"]):
         failed = sets[LAST_PREDICTED, word] & ~sets[FIRING, word] & ~sets[PREDICTED, word]
         while failed:
-            segment = memory.best_segment[word * 64 + lowest_bit(failed)]
+            segment = natural(memory.best_segment[word * 64 + lowest_bit(failed)])
             failed &= failed - 1
-            adapt(synapses, segment, segment, sets[LAST_SOURCES], words, -memory.rules.punishment, 0)
+            adapt(memory.synapses, segment, segment, sets[LAST_SOURCES], -memory.rules.punishment, 0)
 
 
-@inline
-def _excitation(synapses: Synapses, segment: int) -> int:
-    return synapses.excitation[segment >> 6, segment & 63]
-
-
-@inline
-def _outdoes(synapses: Synapses, segment: int, rival: int) -> bool:
-    return _excitation(synapses, segment) > _excitation(synapses, rival)
+@stage
+def end_sequence(memory: Memory, learn: bool) -> None:
+    """Leave no cell active or predicted. What is still predicted has failed."""
+    sets, words = memory.sets, memory.now[0]["words"]
+    for word in range(words):
+        sets[LAST_SOURCES, word], sets[LAST_PREDICTED, word] = sets[SOURCES, word], sets[PREDICTED, word]
+        sets[SOURCES, word] = sets[PREDICTED, word] = 0
+    if learn:
+        _punish(memory)
+    clear(sets[FIRING], words)
+    memory.now[0]["winners"] = 0
 
 
 @stage
@@ -203,40 +233,54 @@ def activate(memory: Memory, column_ids: np.ndarray, ids_in_use: int, learn: boo
     """Fire each active column's predicted cells, or all its cells, and teach one segment in it."""
     rules, synapses, now, firing = memory.rules, memory.synapses, memory.now[0], memory.sets[FIRING]
     candidates = _list_candidates(memory)
+    # With no sources there is nothing to learn. Published scores rest on the first step's empty segments.
+    learn = learn and (candidates > 0 or now["segments"] == 0)
     clear(firing, now["words"])
     for rank in range(len(column_ids)):
-        first = rules.first_cell + column_ids[rank] * rules.depth
-        segment, excitation = NO_SEGMENT, 0
-        for cell in range(first, first + rules.depth):
-            if has_bit(memory.sets[PREDICTED], cell):
-                set_bit(firing, cell)
-                if _excitation(synapses, memory.best_segment[cell]) > excitation:
-                    segment = memory.best_segment[cell]
-                    excitation = _excitation(synapses, segment)
+        column_id = natural(column_ids[rank])
+        first = rules.first_cell + column_id * rules.depth
+        stop = first + rules.depth
+        kept = next_bit(memory.last_winners, first, stop) if rules.keep_winner else stop
 
+        segment, excitation = _fire_predicted(memory, first, stop, kept)
         memory.burst[rank] = segment == NO_SEGMENT
         if segment == NO_SEGMENT:
-            for cell in range(first, first + rules.depth):
-                set_bit(firing, cell)
-            segment, excitation = _best_match(memory, column_ids[rank])
+            set_bits(firing, first, stop)
+            segment, excitation = _best_match(memory, column_id, kept if kept < stop else ANY_CELL)
         if segment == NO_SEGMENT:
-            winner, excitation = _least_used_cell(memory, column_ids[rank]), 0
+            lightest = _least_used_cell(memory, column_id)
+            winner, excitation = kept if kept < stop else lightest, 0
         else:
-            winner = memory.segments[segment, CELL]
+            winner = memory.segments[natural(segment), CELL]
         memory.winners[rank] = winner
         if not learn:
             continue
 
-        if segment == NO_SEGMENT:
-            segment = _new_segment(memory, column_ids[rank], winner)
-        sources, words = memory.sets[SOURCES], now["words"]
-        remove_dead(synapses, segment, memory.segments[segment, SIZE], words)
-        size = adapt(synapses, segment, segment, sources, words, rules.increment, -rules.decrement)
+        segment = natural(_new_segment(memory, column_id, winner) if segment == NO_SEGMENT else segment)
+        remove_dead(synapses, segment, memory.segments[segment, SIZE])
+        size = adapt(synapses, segment, segment, memory.sets[SOURCES], rules.increment, -rules.decrement)
         if candidates and excitation < rules.new_synapses:
             size = _grow(memory, segment, size, rules.new_synapses - excitation, candidates)
         memory.segments[segment, SIZE] = size
     now["winners"] = len(column_ids)
     now["words"] = (rules.first_cell + ids_in_use * rules.depth + 63) >> 6
+
+
+@inline
+def _fire_predicted(memory: Memory, first: int, stop: int, kept: int) -> tuple[int, int]:
+    """Of the segments behind a column's predicted cells: the `kept` cell's, or else the most excited."""
+    best, most = NO_SEGMENT, 0
+    cell = next_bit(memory.sets[PREDICTED], first, stop)
+    while cell < stop:
+        set_bit(memory.sets[FIRING], cell)
+        segment = memory.best_segment[natural(cell)]
+        excitation = excitation_of(memory.synapses, segment)
+        if cell == kept or (
+            excitation > most and not (kept < cell and has_bit(memory.sets[PREDICTED], kept))
+        ):
+            best, most = segment, excitation
+        cell = next_bit(memory.sets[PREDICTED], cell + 1, stop)
+    return best, most
 
 
 @inline
@@ -248,19 +292,24 @@ def _list_candidates(memory: Memory) -> int:
             memory.candidates[count] = word * 64 + lowest_bit(context)
             context &= context - 1
             count += 1
-    copy(memory.winners, memory.candidates[count:], memory.now[0]["winners"])
+    clear(memory.last_winners, len(memory.last_winners))
+    for rank in range(memory.now[0]["winners"]):
+        memory.candidates[count + rank] = memory.winners[rank]
+        if memory.rules.keep_winner:
+            set_bit(memory.last_winners, memory.winners[rank])
     return count + memory.now[0]["winners"]
 
 
 @inline
-def _best_match(memory: Memory, column_id: int) -> tuple[int, int]:
-    """The oldest of a column's segments with most synapses to active sources, if it has enough."""
+def _best_match(memory: Memory, column_id: int, cell: int) -> tuple[int, int]:
+    """The oldest of a column's or cell's segments with most synapses to active sources, if it has enough."""
     synapses, best, most = memory.synapses, NO_SEGMENT, memory.rules.match_threshold
     segment = memory.newest_segment[column_id]
     while segment != NO_SEGMENT:
-        matches = overlap(synapses, synapses.present, segment, memory.sets[SOURCES], memory.now[0]["words"])
-        if matches >= most:
-            best, most = segment, matches
+        if cell == ANY_CELL or cell == memory.segments[segment, CELL]:
+            matches = overlap(synapses, synapses.present, segment, memory.sets[SOURCES])
+            if matches >= most:
+                best, most = segment, matches
         segment = memory.segments[segment, OLDER]
     return best, most
 
@@ -281,7 +330,7 @@ def _least_used_cell(memory: Memory, column_id: int) -> int:
     return first + lightest
 
 
-@inline
+@stage
 def _new_segment(memory: Memory, column_id: int, cell: int) -> int:
     """An empty segment on the cell. On a full cell it replaces the least connected."""
     rules, synapses, segments, now = memory.rules, memory.synapses, memory.segments, memory.now[0]
@@ -296,24 +345,24 @@ def _new_segment(memory: Memory, column_id: int, cell: int) -> int:
     segment = memory.newest_segment[column_id]
     while segment != NO_SEGMENT:
         if segments[segment, CELL] == cell:
-            connected = overlap(synapses, synapses.connected, segment, memory.sets[EVERY], now["words"])
+            connected = overlap(synapses, synapses.connected, segment, memory.sets[EVERY])
             if connected <= fewest:
                 weakest, fewest = segment, connected
         segment = segments[segment, OLDER]
-    remove_all(synapses, weakest, now["words"])
+    remove_all(synapses, weakest)
     segments[weakest, SIZE] = 0
     return weakest
 
 
-@inline
+@stage
 def _grow(memory: Memory, segment: int, size: int, draws: int, candidates: int) -> int:
     """Grow synapses to those randomly drawn candidates that the segment lacks. Returns its new size."""
     synapses, now, growing, new_size = memory.synapses, memory.now[0], memory.sets[GROWING], size
     sources = memory.candidates
     while draws and candidates:
         place = _random_below(memory.now, candidates)
-        word, bit = sources[place] >> 6, 1 << (sources[place] & 63)
-        tile = synapses.tile_of[segment >> 6, word]
+        word, bit = shift_down(sources[place], 6), 1 << (sources[place] & 63)
+        tile = tile_at(synapses, segment, word)
         lacks = not (synapses.present[tile, segment & 63] | growing[word]) & bit
         if memory.rules.distinct_draws:
             candidates -= 1
@@ -321,13 +370,13 @@ def _grow(memory: Memory, segment: int, size: int, draws: int, candidates: int) 
         draws -= lacks or not memory.rules.distinct_draws
         if lacks and new_size < memory.rules.max_synapses:
             growing[word] |= bit
+            set_bit(synapses.reach[segment], word)
             new_size += 1
             if tile == NO_TILE:
                 synapses.tile_of[segment >> 6, word] = now["tiles"]
                 now["tiles"] += 1
     if new_size > size:
-        add(synapses, segment, size, growing, now["words"], memory.rules.initial)
-        clear(growing, now["words"])
+        add(synapses, segment, size, growing, memory.rules.initial)
     return new_size
 
 
@@ -336,4 +385,4 @@ def _random_below(now: np.ndarray, limit: int) -> int:
     """The high half of a linear congruential generator, with Knuth's MMIX constants."""
     state = np.uint64(now[0]["random"]) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     now[0]["random"] = np.int64(state)
-    return shift_down(now[0]["random"], 32) * limit >> 32
+    return shift_down(shift_down(now[0]["random"], 32) * limit, 32)

@@ -1,7 +1,7 @@
 """The settings of the encoders, pooler, memory and score. Defaults are the first-order model's."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
@@ -11,6 +11,7 @@ from htmdet.settings import Count, PositiveShare, Rows, Settings, Share, insist
 
 PERMANENCE_STEPS = 10_000  # permanences are integers, so results are the same on every machine
 MAX_CELLS = 2**17
+MAX_INPUTS = 16_384
 
 
 def _whole_steps(permanence: float) -> float:
@@ -20,14 +21,19 @@ def _whole_steps(permanence: float) -> float:
 
 
 Permanence = Annotated[float, Field(ge=0, le=1), AfterValidator(_whole_steps)]
+Seed = Annotated[int, Field(ge=0, lt=2**64)]
 PositivePermanence = Annotated[Permanence, Field(gt=0)]
 
 
 class ValueConfig(Settings):
     """How a value becomes bits."""
 
-    encoder: Literal["sampled-linear", "random-distributed", "scalar"] = "sampled-linear"
-    bits: Annotated[int, Field(ge=2, le=2048)] = 400
+    encoder: Literal["sampled-linear", "random-distributed", "scalar", "given"] = Field(
+        default="sampled-linear", description="The kind of code. `Detector(encoder=...)` sets it to `given`."
+    )
+    bits: Annotated[int, Field(ge=2, le=MAX_INPUTS)] = Field(
+        default=400, description="Bits in a code, active or not."
+    )
     active: Annotated[int, Field(ge=2)] = Field(
         default=41, description="Active bits; a limit for the sampled encoder."
     )
@@ -41,17 +47,25 @@ class ValueConfig(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        insist(self.active < self.bits, f"{self.active} active bits of {self.bits} cannot tell values apart")
+        if self.encoder != "given":
+            insist(self.bits <= 2048, f"{self.bits} bits are more than the limit of 2048")
+            insist(
+                self.active < self.bits, f"{self.active} active bits of {self.bits} cannot tell values apart"
+            )
         return self
 
-    def table(self) -> np.ndarray:
+    def make(self, low: float = 0.0, high: float = 1.0) -> encoders.NumberEncoder:
+        """The encoder that these settings describe, for a range."""
+        sizes: dict[str, Any] = {"bits": self.bits, "active": self.active, "padding": self.padding}
+        insist(self.encoder != "given", "the encoder is one that the detector is given")
         if self.encoder == "sampled-linear":
-            return encoders.sampled_linear(
-                self.bits, self.active, self.radius * self.bits / (1 + 2 * self.padding)
-            )
+            return encoders.SampledLinearEncoder(low, high, radius=self.radius, **sizes)
         if self.encoder == "scalar":
-            return encoders.scalar(self.bits, self.active)
-        return encoders.random_distributed(self.bits, self.active, self.buckets)
+            return encoders.ScalarEncoder(low, high, **sizes)
+        return encoders.RandomDistributedEncoder(low, high, buckets=self.buckets, **sizes)
+
+    def table(self) -> np.ndarray:
+        return self.make().table()
 
 
 class TimeConfig(Settings):
@@ -71,25 +85,54 @@ class TimeConfig(Settings):
     slots: Annotated[int, Field(ge=1, le=1440)] = Field(
         default=24, description="Parts of the day; 24 is whole hours."
     )
+    day_of_week: Annotated[int, Field(ge=0, le=128)] = Field(
+        default=0, description="Active bits that tell the day of the week, beside those for the time of day."
+    )
+    weekend: Annotated[int, Field(ge=0, le=128)] = Field(
+        default=0, description="Active bits that tell Saturday and Sunday from the other days."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         insist(self.active < self.bits, f"{self.active} active bits of {self.bits} cannot tell times apart")
         return self
 
+    @property
+    def days(self) -> int:
+        """After how many the codes repeat."""
+        return 7 if self.day_of_week or self.weekend else 1
+
+    @property
+    def width(self) -> int:
+        """All the bits of a time."""
+        return self.bits + 7 * self.day_of_week + 2 * self.weekend
+
+    def make(self) -> list[Any]:
+        """The encoders that these settings describe, in the order of their bits."""
+        sizes: dict[str, Any] = {
+            "bits": self.bits,
+            "active": self.active,
+            "radius": self.radius,
+            "slots": self.slots,
+        }
+        weekly = [(encoders.DayOfWeekEncoder, self.day_of_week), (encoders.WeekendEncoder, self.weekend)]
+        return [
+            encoders.TimeOfDayEncoder(code=self.encoder, **sizes),
+            *(kind(active=active) for kind, active in weekly if active),
+        ]
+
     def table(self) -> np.ndarray:
-        """A row for each slot of the day."""
-        slots = np.arange(self.slots)
-        if self.encoder == "scalar":
-            return encoders.scalar(self.bits, self.active, periodic=True)[slots * self.bits // self.slots]
-        table = encoders.sampled_linear(self.bits, self.active, self.radius * self.bits / 24, periodic=True)
-        return table[slots * (self.bits - 1) // self.slots]
+        """A row for each slot of the day, or of the week from Monday."""
+        daily, *weekly = (encoder.table() for encoder in self.make())
+        return np.hstack(
+            [np.tile(daily, (self.days, 1)), *(table.repeat(self.slots, axis=0) for table in weekly)]
+        )
 
 
 class ContextConfig(Settings):
     """Further distal input, which the caller encodes; `MultiDetector` uses it for context channels."""
 
-    bits: Annotated[int, Field(ge=0, le=16_384)] = 0
+    bits: Annotated[int, Field(ge=0, le=MAX_INPUTS)] = 0
 
 
 class PoolerConfig(Settings):
@@ -111,6 +154,13 @@ class PoolerConfig(Settings):
     learns: bool = True
     increment: Permanence = Field(default=0.003, description="Added to a winner's synapses from active bits.")
     decrement: Permanence = Field(default=0.0005, description="Taken from its other synapses.")
+    boost: Annotated[float, Field(ge=0, le=100)] = Field(
+        default=0.0,
+        description="How strongly columns that seldom win are favoured. 0 is off; 1 to 10 is usual.",
+    )
+    boost_period: Annotated[Rows, Field(ge=1)] = Field(
+        default=1000, description="About how many rows boosting looks back to see how often a column wins."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -158,6 +208,10 @@ class MemoryConfig(Settings):
     decrement: Permanence = Field(default=0.008, description="Taken from its other synapses.")
     punishment: Permanence = Field(
         default=0.001, description="Taken from the synapses behind a failed prediction."
+    )
+    keep_winner: bool = Field(
+        default=False,
+        description="A column that stays active keeps its winner cell, for as long as that cell fires.",
     )
     effective_step: Share = Field(
         default=0.0, description="Share of the columns that must change for a row to be a step."

@@ -1,42 +1,82 @@
 """What saving and loading must know of a layer: which arrays grow, and what makes its indices safe."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
+from htmdet.compiled.arrays import resized
 from htmdet.compiled.bits import word_count
 from htmdet.htm.layer import Layer
-from htmdet.htm.pool import NEVER_ACTIVE, Pooler
+from htmdet.htm.pool import MOST_EXCITED, NEVER_ACTIVE, Pooler
 from htmdet.htm.remember import CELL, EVERY, GROWING, NO_SEGMENT, OLDER, PREDICTED, SIZE, Memory
-from htmdet.state.fields import require, within
+from htmdet.htm.synapses import reach_of
+from htmdet.state import Snapshot
+from htmdet.state.fields import Fields, fill, own_arrays, require, to_fields, with_array, within
 
 
 def rows_in_use(layer: Layer) -> dict[str, int]:
     """For each array that grows."""
-    memory = layer.memory.now[0]
-    segments, tiles = int(memory["segments"]), int(memory["tiles"])
+    parts = {"pooler": pooler_rows(layer.pooler), "memory": memory_rows(layer.memory)}
+    return {f"{part}.{name}": rows for part, arrays in parts.items() for name, rows in arrays.items()}
+
+
+def pooler_rows(pooler: Pooler) -> dict[str, int]:
+    ids = int(pooler.now[0]["ids"])
+    return {"synapses.permanences": ids, "synapses.connected": len(pooler.initial_connected)}
+
+
+def memory_rows(memory: Memory) -> dict[str, int]:
+    segments, tiles = int(memory.now[0]["segments"]), int(memory.now[0]["tiles"])
     return {
-        "pooler.synapses.permanences": int(layer.pooler.now[0]["ids"]),
-        "memory.segments": segments,
-        "memory.synapses.permanences": segments,
-        "memory.synapses.tile_of": word_count(segments),
-        "memory.synapses.excitation": word_count(segments),
-        "memory.synapses.present": tiles,
-        "memory.synapses.connected": tiles,
+        "segments": segments,
+        "synapses.permanences": segments,
+        "synapses.reach": segments,
+        "synapses.tile_of": word_count(segments),
+        "synapses.excitation": word_count(segments),
+        "synapses.present": tiles,
+        "synapses.connected": tiles,
     }
 
 
+def snapshot_of(stage: Any, in_use: dict[str, int], **meta: Any) -> Snapshot:
+    arrays, records = to_fields(stage, in_use)
+    return Snapshot(meta | {"records": records}, {name: array.copy() for name, array in arrays.items()})
+
+
+def filled(fresh: Any, snapshot: Snapshot, rows_of: Callable[[Any], dict[str, int]]) -> Any:
+    """A fresh stage with a snapshot's contents. `rows_of` gives the rows in use of its arrays that grow."""
+    saved = Fields(snapshot.arrays, snapshot.meta["records"])
+    fill(fresh, saved, growing=rows_of(fresh))
+    in_use, empty = rows_of(fresh), dict(own_arrays(fresh))
+    require(
+        all(len(saved.arrays[name]) == rows for name, rows in in_use.items() if name in saved.arrays), "sizes"
+    )
+    for name, rows in in_use.items():
+        fresh = with_array(fresh, name, resized(saved.arrays.get(name, empty[name]), rows))
+    return fresh
+
+
 def check_layer(layer: Layer) -> None:
-    _check_pooler(layer.pooler)
-    _check_memory(layer.memory, ids=int(layer.pooler.now[0]["ids"]))
+    """Call on a layer that has just been loaded. It also rebuilds what is not saved."""
+    check_pooler(layer.pooler)
+    check_memory(layer.memory, ids=int(layer.pooler.now[0]["ids"]))
 
 
-def _check_pooler(pooler: Pooler) -> None:
-    ids = np.sort(pooler.id_of[pooler.id_of != NEVER_ACTIVE])
-    require(np.array_equal(ids, np.arange(len(pooler.synapses.permanences))), "column ids")
-    require(not (pooler.synapses.connected & ~pooler.synapses.present).any(), "pooler synapses")
-    require(0 <= pooler.now[0]["cutoff"] <= pooler.initial_permanences.shape[1], "pooler cutoff")
+def check_ids(id_of: np.ndarray, count: int) -> None:
+    ids = np.sort(id_of[id_of != NEVER_ACTIVE])
+    require(len(ids) == count and np.array_equal(ids, np.arange(count)), "column ids")
 
 
-def _check_memory(memory: Memory, ids: int) -> None:
+def check_pooler(pooler: Pooler) -> None:
+    synapses = pooler.synapses
+    check_ids(pooler.id_of, len(synapses.permanences))
+    require(not (synapses.connected & ~synapses.present).any(), "pooler synapses")
+    require(0 <= pooler.now[0]["cutoff"] <= MOST_EXCITED, "pooler cutoff")
+    require(pooler.boosting is None or within(pooler.boosting.duty, 0, 2), "duty cycles")
+
+
+def check_memory(memory: Memory, ids: int) -> None:
     rules, synapses, now = memory.rules, memory.synapses, memory.now[0]
     cells, older, sizes = (memory.segments[:, field] for field in (CELL, OLDER, SIZE))
     count, sources = len(cells), rules.first_cell + ids * rules.depth
@@ -74,3 +114,4 @@ def _check_memory(memory: Memory, ids: int) -> None:
         "predictions",
     )
     require(not memory.sets[GROWING].any() and (memory.sets[EVERY] == -1).all(), "sets")
+    synapses.reach[:] = reach_of(synapses.tile_of, synapses.present)[:count]

@@ -9,9 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from htmdet.compiled.bits import clear, deposit, extract, low_bits, lowest_bit, popcount, shift_down
-from htmdet.compiled.jit import inline
+from htmdet.compiled.bits import (
+    clear,
+    deposit,
+    extract,
+    lowest_bit,
+    natural,
+    popcount,
+    shift_down,
+    unpacked,
+)
+from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.lanes import LANES, at_least, new_tally, nudge, store_tally, tally_overlaps
+from htmdet.encoders import pack_words
 from htmdet.htm.settings import PERMANENCE_STEPS
 from htmdet.state.fields import Scratch
 
@@ -24,7 +34,9 @@ class Synapses(NamedTuple):
     present: np.ndarray  # [tile, segment in group]
     connected: np.ndarray  # [tile, segment in group]
     permanences: np.ndarray  # [row, slot]; zero past the last synapse
+    reach: Scratch  # [segment, block]: a bit for each word of sources in which it may have a synapse
     excitation: Scratch  # [group, segment in group]
+    active_words: Scratch  # the words that have an active source
     slots: Scratch  # a bit per slot, and a spare word
 
 
@@ -32,45 +44,74 @@ def steps(permanence: float) -> int:
     return round(permanence * PERMANENCE_STEPS)
 
 
+def reach_of(tile_of: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """For every segment of every group."""
+    reached = (present != 0)[tile_of].transpose(0, 2, 1).reshape(len(tile_of) * LANES, tile_of.shape[1])
+    return np.ascontiguousarray(pack_words(reached)).view(np.int64)
+
+
+def sources_of(synapses: Synapses, segment: int) -> np.ndarray:
+    """In the order of the segment's permanences."""
+    return unpacked(synapses.present[synapses.tile_of[segment // LANES], segment % LANES])
+
+
 @inline
+def tile_at(synapses: Synapses, segment: int, word: int) -> int:
+    return natural(synapses.tile_of[shift_down(segment, 6), word])
+
+
+@inline
+def excitation_of(synapses: Synapses, segment: int) -> int:
+    return synapses.excitation[shift_down(segment, 6), segment & 63]
+
+
+@stage
 def excite(synapses: Synapses, groups: int, active: np.ndarray, words: int) -> None:
     """Count, for every segment, its connected synapses to active sources."""
+    listed = 0
+    for word in range(words):
+        synapses.active_words[listed] = word
+        listed += active[word] != 0
     for group in range(groups):
         tally = new_tally()
-        for word in range(words):
-            if active[word] != 0:
-                tile = synapses.tile_of[group, word]
-                if tile != NO_TILE:
-                    tally = tally_overlaps(synapses.connected, tile, active[word], tally)
+        for place in range(listed):
+            word = natural(synapses.active_words[place])
+            tile = natural(synapses.tile_of[group, word])
+            if tile != NO_TILE:
+                tally = tally_overlaps(synapses.connected, tile, active[word], tally)
         store_tally(synapses.excitation, group, tally)
 
 
-@inline
-def overlap(synapses: Synapses, masks: np.ndarray, segment: int, sources: np.ndarray, words: int) -> int:
+@stage
+def overlap(synapses: Synapses, masks: np.ndarray, segment: int, sources: np.ndarray) -> int:
     """How many of one segment's `present` or `connected` synapses come from `sources`."""
     count = 0
-    for word in range(words):
-        count += popcount(masks[synapses.tile_of[segment >> 6, word], segment & 63] & sources[word])
+    for block in range(synapses.reach.shape[1]):
+        words = synapses.reach[segment, block]
+        while words:
+            word = natural(block * 64 + lowest_bit(words))
+            words &= words - 1
+            count += popcount(masks[tile_at(synapses, segment, word), segment & 63] & sources[word])
     return count
 
 
 @inline
-def adapt(
-    synapses: Synapses, segment: int, row: int, active: np.ndarray, words: int, on: int, off: int
-) -> int:
+def adapt(synapses: Synapses, segment: int, row: int, active: np.ndarray, on: int, off: int) -> int:
     """Add `on` to permanences from active sources and `off` (at most 0) to the rest. Returns the size."""
     slots, count, partial = synapses.slots, 0, 0
-    for word in range(words):
-        present = synapses.present[synapses.tile_of[segment >> 6, word], segment & 63]
-        if not present:
-            continue
-        bits, place = extract(active[word], present), count & 63
-        partial |= bits << place
-        slots[count >> 6] = partial
-        count += popcount(present)
-        if place + popcount(present) >= 64:
-            partial = shift_down(shift_down(bits, 1), 63 - place)
-    slots[count >> 6] = partial
+    for block in range(synapses.reach.shape[1]):
+        words = synapses.reach[segment, block]
+        while words:
+            word = natural(block * 64 + lowest_bit(words))
+            words &= words - 1
+            present = synapses.present[tile_at(synapses, segment, word), segment & 63]
+            bits, place = extract(active[word], present), count & 63
+            partial |= bits << place
+            if place + popcount(present) >= 64:
+                slots[shift_down(count, 6)] = partial
+                partial = shift_down(shift_down(bits, 1), 63 - place)
+            count += popcount(present)
+    slots[shift_down(count, 6)] = partial
 
     changed = 0
     for chunk in range((count + 63) >> 6):
@@ -79,37 +120,35 @@ def adapt(
         slots[chunk] = at_least(synapses.permanences, row, chunk * LANES, synapses.connected_from)
         changed |= before ^ slots[chunk]
     if changed:
-        _spread_slots(synapses, synapses.connected, segment, words)
+        _spread_slots(synapses, synapses.connected, segment)
     return count
 
 
-@inline
-def _spread_slots(synapses: Synapses, masks: np.ndarray, segment: int, words: int) -> None:
+@stage
+def _spread_slots(synapses: Synapses, masks: np.ndarray, segment: int) -> None:
     """Set a segment's `present` or `connected` bits from `slots`, which has a bit for each synapse."""
-    slot = 0
-    for word in range(words):
-        tile = synapses.tile_of[segment >> 6, word]
-        present = synapses.present[tile, segment & 63]
-        if present:
-            masks[tile, segment & 63] = deposit(_word_from(synapses.slots, slot), present)
+    slots, slot = synapses.slots, 0
+    for block in range(synapses.reach.shape[1]):
+        words = synapses.reach[segment, block]
+        while words:
+            tile = tile_at(synapses, segment, natural(block * 64 + lowest_bit(words)))
+            words &= words - 1
+            present, chunk, place = synapses.present[tile, segment & 63], shift_down(slot, 6), slot & 63
+            bits = shift_down(slots[chunk], place) | (slots[chunk + 1] << 1 << (63 - place))
+            masks[tile, segment & 63] = deposit(bits, present)
             slot += popcount(present)
 
 
 @inline
-def _word_from(slots: np.ndarray, slot: int) -> int:
-    return shift_down(slots[slot >> 6], slot & 63) | (slots[(slot >> 6) + 1] << 1 << (63 - (slot & 63)))
-
-
-@inline
-def remove_dead(synapses: Synapses, segment: int, count: int, words: int) -> None:
+def remove_dead(synapses: Synapses, segment: int, count: int) -> None:
     """Remove those of a segment's `count` synapses whose permanence is 0."""
-    slots, permanences, any_dead = synapses.slots, synapses.permanences, 0
+    slots, permanences, alive = synapses.slots, synapses.permanences, 0
     for chunk in range((count + 63) >> 6):
         slots[chunk] = at_least(permanences, segment, chunk * LANES, 1)
-        any_dead |= ~slots[chunk] & low_bits(count - chunk * LANES)
-    if not any_dead:
+        alive += popcount(slots[chunk])
+    if alive == count:
         return
-    _spread_slots(synapses, synapses.present, segment, words)
+    _spread_slots(synapses, synapses.present, segment)
     kept = 0
     for slot in range(count):
         permanence = permanences[segment, slot]
@@ -118,32 +157,37 @@ def remove_dead(synapses: Synapses, segment: int, count: int, words: int) -> Non
         kept += permanence != 0
 
 
-@inline
-def add(
-    synapses: Synapses, segment: int, count: int, sources: np.ndarray, words: int, permanence: int
-) -> None:
-    """Give a segment with `count` synapses one more from each of `sources`, whose tiles must exist."""
+@stage
+def add(synapses: Synapses, segment: int, count: int, sources: np.ndarray, permanence: int) -> None:
+    """Give a segment with `count` synapses one more from each of `sources`, and empty that set.
+
+    Their words must have tiles, and be in the segment's reach.
+    """
     permanences, earlier = synapses.permanences, 0
-    for word in range(words):
-        tile = synapses.tile_of[segment >> 6, word]
-        present, new = synapses.present[tile, segment & 63], sources[word]
-        if new:
-            synapses.present[tile, segment & 63] = present | new
+    for block in range(synapses.reach.shape[1]):
+        words = synapses.reach[segment, block]
+        while words:
+            word = natural(block * 64 + lowest_bit(words))
+            words &= words - 1
+            tile = tile_at(synapses, segment, word)
+            present, new = synapses.present[tile, segment & 63], sources[word]
+            synapses.present[tile, segment & 63], sources[word] = present | new, 0
             if permanence >= synapses.connected_from:
                 synapses.connected[tile, segment & 63] |= new
-        while new:
-            bit = 1 << lowest_bit(new)
-            place = earlier + popcount(present & (bit - 1))
-            for slot in range(count, place, -1):
-                permanences[segment, slot] = permanences[segment, slot - 1]
-            permanences[segment, place] = permanence
-            present, new, count = present | bit, new ^ bit, count + 1
-        earlier += popcount(present)
+            while new:
+                bit = new & -new
+                place = earlier + popcount(present & (bit - 1))
+                for slot in range(count, place, -1):
+                    permanences[segment, natural(slot)] = permanences[segment, natural(slot - 1)]
+                permanences[segment, place] = permanence
+                present, new, count = present | bit, new ^ bit, count + 1
+            earlier += popcount(present)
 
 
-@inline
-def remove_all(synapses: Synapses, segment: int, words: int) -> None:
-    for word in range(words):
-        tile = synapses.tile_of[segment >> 6, word]
-        synapses.present[tile, segment & 63] = synapses.connected[tile, segment & 63] = 0
+@stage
+def remove_all(synapses: Synapses, segment: int) -> None:
+    clear(synapses.slots, len(synapses.slots))
+    _spread_slots(synapses, synapses.connected, segment)
+    _spread_slots(synapses, synapses.present, segment)
+    clear(synapses.reach[segment], synapses.reach.shape[1])
     clear(synapses.permanences[segment], synapses.permanences.shape[1])

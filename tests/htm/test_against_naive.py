@@ -29,9 +29,11 @@ def configs(draw):
             "active": 15,
         },
         time={
-            "role": pick("distal", "proximal", "absent"),
+            "role": (role := pick("distal", "proximal", "absent")),
             "encoder": pick("sampled-linear", "scalar"),
             "slots": pick(24, 96),
+            "day_of_week": pick(0, 0, 3) * (role != "proximal"),
+            "weekend": pick(0, 0, 5) * (role != "proximal"),
         },
         context={"bits": pick(0, 100)},
         pooler={
@@ -42,6 +44,8 @@ def configs(draw):
             "learns": pick(True, False),
             "increment": pick(0.003, 0.2),
             "decrement": pick(0.0005, 0.05),
+            "boost": pick(0, 0, 5),
+            "boost_period": pick(10, 1000),
         },
         memory={
             "cells_per_column": pick(1, 1, 3, 32),
@@ -51,6 +55,7 @@ def configs(draw):
             "match_threshold": draw(st.integers(1, threshold)),
             "new_synapses": pick(threshold, 31, 150),
             "distinct_draws": pick(False, True),
+            "keep_winner": pick(False, True),
             "initial": pick(0.24, 0.1),
             "increment": pick(0.04, 0.5),
             "decrement": pick(0.008, 0.12),
@@ -97,7 +102,7 @@ def test_any_configuration_equals_the_plain_version(config, motif, seed, timed):
     rng, rows = np.random.default_rng(seed), 100
     values = np.where(rng.random(rows) < 0.3, rng.integers(0, 65, rows), np.resize(motif, rows)) + 0.03
     context = rng.random((rows, config.context.bits)) < rng.uniform(0, 0.7)
-    assert_equal_step_for_step(config, values, times(rows, 47) if timed else [None] * rows, context)
+    assert_equal_step_for_step(config, values, times(rows, 107) if timed else [None] * rows, context)
 
 
 @pytest.mark.parametrize("preset", ["first-order", "effective-steps", "nupic"])
