@@ -40,7 +40,10 @@ Out = Annotated[
 
 def detect(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet; - for a live pipe.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="CSV, TSV, JSON Lines, Parquet, Excel or line protocol; - for a live pipe."
+        ),
     ],
     out: Out = None,
     report: ReportPath = None,
@@ -55,7 +58,9 @@ def detect(
     context: Annotated[
         Names, option("Columns", "COL", "A column that informs the prediction but raises no alarm.")
     ] = None,
-    key: Annotated[Names, option("Columns", "COL", "A column that names each row's series.")] = None,
+    key: Annotated[
+        Names, option("Columns", "COL", "A column that names each row's series; none for one series.")
+    ] = None,
     each: Annotated[
         bool,
         option("Columns", None, "The columns are unrelated: score each as a series of its own.", "--each"),
@@ -92,6 +97,7 @@ def detect(
     decimal: DecimalMark = None,
     separator: Separator = None,
     encoding: Encoding = None,
+    sheet: Annotated[str | None, option(AMBIGUOUS, "NAME", "The sheet of a workbook to read.")] = None,
 ) -> None:
     """Score a file or a live pipe, and list its incidents."""
     hints = make_hints(
@@ -104,6 +110,8 @@ def detect(
         time_format=time_format,
         decimal=decimal,
         encoding=encoding,
+        sheet=sheet,
+        each=each,
     )
     given_rules = given(
         direction=direction,
@@ -117,9 +125,7 @@ def detect(
     options = RunOptions(state, save_every, given_rules, rules)
     settings = given(value_range=value_range, seed=seed) | named_settings(changes)
     preset = settings.pop("preset", preset)
-    job = Job(
-        file, hints, options, out, report, events, notify or (), preset, settings, each, max_keys, drop_idle
-    )
+    job = Job(file, hints, options, out, report, events, notify or (), preset, settings, max_keys, drop_idle)
     from htmdet.stream.detect import run_job
 
     raise typer.Exit(run_job(job))

@@ -23,9 +23,7 @@ DayFirst = Annotated[
 ]
 DecimalMark = Annotated[str | None, option(AMBIGUOUS, "MARK", "The decimal mark: . or ,")]
 Separator = Annotated[str | None, option(AMBIGUOUS, "CHAR", "What parts the columns: a character, or tab.")]
-Encoding = Annotated[
-    str | None, option(AMBIGUOUS, "NAME", "UTF-8 by default, or what a byte-order mark says.")
-]
+Encoding = Annotated[str | None, option(AMBIGUOUS, "NAME", "UTF-8, UTF-16 and Windows-1252 need no option.")]
 
 State = Annotated[
     Path | None, option("State", "FILE", "Resume from this file, skip rows it has seen, and save to it.")

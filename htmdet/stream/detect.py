@@ -26,7 +26,7 @@ def run_job(job: Job, remark: Callable[[str], None] = say, more_sinks: Sequence[
     try:
         with Runner("detect", job.options) as runner:
             config = _choose_config(job, runner)
-            source = TableSource(job.input, job.hints, config, job.each, job.max_keys, job.drop_idle, remark)
+            source = TableSource(job.input, job.hints, config, job.max_keys, job.drop_idle, remark)
             terminal, sinks = _sinks(job, source)
             code = runner.run(source, [*sinks, *more_sinks], source.endless or bool(job.options.state))
         if runner.resumed:

@@ -67,6 +67,10 @@ class Source(Part, ABC):
         """What names the series, such as {"host": "web-1"}."""
         return {}
 
+    def revised(self, scored: Scored) -> Scored:
+        """What the sinks are to get, if the source has more to say of the rows than the model had."""
+        return scored
+
     def scored(self, chunk: Chunk) -> None:
         """The chunk has been learnt: move the position that `checkpoint` reports past it."""
 

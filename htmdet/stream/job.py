@@ -23,7 +23,6 @@ class Job:
     preset: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Keywords for `Detector` other than the rules: only those that the user gave."""
-    each: bool = False
     max_keys: int | None = None
     drop_idle: int | None = None
 

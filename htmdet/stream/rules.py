@@ -99,9 +99,8 @@ class Rulebook(Part):
         for entry in (*self._applied.rule, *self._applied.silence) if self._path else ():
             if not entry.matches_any(keys, channels):
                 patterns = entry.model_dump(include={"key", "channel"}, exclude_none=True).items()
-                say(
-                    f"{self._path}: no series matches {' and '.join(f'{name} {to!r}' for name, to in patterns)}"
-                )
+                named = " and ".join(f"{name} {pattern!r}" for name, pattern in patterns)
+                say(f"{self._path}: no series matches {named}")
 
     def checkpoint(self) -> Any:
         file = self._applied.model_dump(mode="json", exclude_defaults=True)

@@ -190,7 +190,8 @@ class Runner:
         self._unsaved = True
         if not usable.all():
             scores = among_blanks(scores, usable, len(self.incidents.channels))
-        self._deliver(Scored(chunk, scores, self.incidents.add(chunk.batch, scores, chunk.numbers)))
+        events = self.incidents.add(chunk.batch, scores, chunk.numbers)
+        self._deliver(self.source.revised(Scored(chunk, scores, events)))
 
     def _deliver(self, scored: Scored) -> None:
         for sink in self._sinks:

@@ -11,8 +11,12 @@ def series_of(model: Any) -> Iterable[tuple[Any, Any]]:
     return ((key, model[key]) for key in model) if isinstance(model, Fleet) else [(None, model)]
 
 
+def has_series(model: Any, key: Any) -> bool:
+    return key in model if isinstance(model, Fleet) else key is None
+
+
 def channels_of(model: Any) -> tuple[str | int, ...]:
-    return tuple(getattr(model, "score_channels", None) or ())
+    return tuple(getattr(model, "score_channels", ()))
 
 
 def timezone_of(model: Any, key: Any) -> str | None:

@@ -17,4 +17,5 @@ def test_only_on_windows_is_einval_a_closed_pipe(tmp_path, monkeypatch, platform
         if platform == "win32":
             assert not write_or_discard(stream, "text")
         else:
-            pytest.raises(OSError, write_or_discard, stream, "text")
+            with pytest.raises(OSError, match="Invalid"):
+                write_or_discard(stream, "text")

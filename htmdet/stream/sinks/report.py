@@ -20,6 +20,7 @@ class ReportFile(IncidentList):
     def __init__(self, path: Path, title: str, source: TableSource, summary: Callable[[], str]) -> None:
         self._path, self._title, self._source, self._summary = path, title, source, summary
         self._report: Report | None = None
+        self._keys: set[object] = set()
 
     def start(self, runner: Runner) -> None:
         super().start(runner)
@@ -34,6 +35,7 @@ class ReportFile(IncidentList):
         if self._report is None:
             channels = channels_of(model) or (["value"] if self._source.each else reader.roles.value_names)
             self._report = Report(self._title, channels, reader.zoned, timezone_of(model, None))
+        self._keys.update(chunk.batch.keys or [None])
         if chunk.usable is None or chunk.usable.all():
             self._report.add(chunk.batch, scored.scores, chunk.numbers)
         else:
@@ -42,5 +44,6 @@ class ReportFile(IncidentList):
 
     def finish(self, interrupted: bool) -> None:
         if self._report:
+            drawn = [each for each in self.incidents if each.key in self._keys]
             with naming(self._path), replacing(self._path) as file:
-                self._report.write(file, self.incidents, self._summary())
+                self._report.write(file, drawn, self._summary())

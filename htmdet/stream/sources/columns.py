@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from htmdet.errors import StateError
 from htmdet.models.fleet import Fleet
-from htmdet.read.hints import Hints
+from htmdet.read.hints import Hints, says_none
 from htmdet.read.roles import Roles
 
 
@@ -19,12 +19,18 @@ class Columns(BaseModel):
     values: list[str] = []
     context: list[str] = []
     each: bool = False
+    no_key: bool = False
 
     @classmethod
-    def of_input(cls, roles: Roles, hints: Hints, each: bool) -> Self:
-        chosen = bool(hints.values) or (roles.several_channels and not each)
-        keys = [column.label for column in roles.keys]
-        return cls(keys=keys, values=roles.value_names * chosen, context=roles.context_names, each=each)
+    def of_input(cls, roles: Roles, hints: Hints) -> Self:
+        chosen = bool(hints.values) or (roles.several_channels and not hints.each)
+        return cls(
+            keys=roles.key_names,
+            values=roles.value_names * chosen,
+            context=roles.context_names,
+            each=hints.each,
+            no_key=says_none(hints.keys),
+        )
 
     @classmethod
     def of_model(cls, model: Any) -> Self:
@@ -35,7 +41,11 @@ class Columns(BaseModel):
     def completed(self, hints: Hints) -> Hints:
         keys = self.keys if sorted(hints.keys) in ([], sorted(self.keys)) else hints.keys
         return replace(
-            hints, keys=keys, values=hints.values or self.values, context=hints.context or self.context
+            hints,
+            each=hints.each or self.each,
+            keys=keys or ["none"] * self.no_key,
+            values=hints.values or self.values,
+            context=hints.context or self.context,
         )
 
     def check(self, found: "Columns", roles: Roles, model: Any, state: Path | None) -> None:

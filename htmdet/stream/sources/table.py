@@ -22,14 +22,15 @@ from htmdet.read.rows import KEY_JOINT, array
 from htmdet.read.source import Source as Reader
 from htmdet.read.table import is_live
 from htmdet.stream.console import say
-from htmdet.stream.interface import Chunk, Source
+from htmdet.stream.interface import Chunk, Scored, Source
 from htmdet.stream.progress import Progress
 from htmdet.stream.runner import Runner, empty_chunk
-from htmdet.stream.series import key_text, series_name
+from htmdet.stream.series import has_series, key_text, series_name
 from htmdet.stream.sources.batches import melted, new_model, to_batch
 from htmdet.stream.sources.clocks import FAR_AHEAD, Horizon, is_to_come
 from htmdet.stream.sources.columns import Columns
 from htmdet.stream.sources.last_line import LastLine
+from htmdet.stream.sources.late_fields import LateFields
 from htmdet.stream.sources.position import Place, Position, Rows
 
 DRY_SECONDS = 0.5  # a pipe that is silent this long has no more backlog
@@ -57,7 +58,6 @@ class TableSource(Source):
     path: Path
     hints: Hints
     config: Config
-    each: bool = False
     max_keys: int | None = None
     drop_idle: int | None = None
     remark: Callable[[str], None] = say
@@ -65,6 +65,8 @@ class TableSource(Source):
     def __post_init__(self) -> None:
         self.endless = self.timed_by_clock = is_live(self.path)
         self.reader: Reader | None = None
+        self.each = self.hints.each
+        self._late: LateFields | None = None
         self.skipped = self._strays = 0
         self._previous = self._latest_skipped = NO_TIME
         self._waiting_since = float("inf")
@@ -94,6 +96,14 @@ class TableSource(Source):
         if self.skipped == done and is_to_come(self._resumed_at) and self._far_behind:
             raise StateError(f"every row was skipped: {self._position_advice}")
 
+    def revised(self, scored: Scored) -> Scored:
+        reader, columns = self.reader, self._memory.columns
+        if not (reader and reader.late_names and columns) or self.each or scored.chunk.origin is None:
+            return scored
+        columns.values = reader.roles.value_names  # so that the next run, which sees them at once, can resume
+        self._late = self._late or LateFields(self._runner)
+        return self._late.added_to(scored, _late_columns(reader))
+
     def scored(self, chunk: Chunk) -> None:
         if chunk.origin is not None and self.reader:
             self.resumable = self.endless or bool(self.reader.roles.time)
@@ -121,17 +131,18 @@ class TableSource(Source):
     def _open(self) -> Reader:
         runner, model = self._runner, self._runner.model
         known = self._memory.columns or Columns.of_model(model)
-        self.each |= known.each
         hints = known.completed(self.hints)
+        self.each = hints.each
         reader = Reader(self.path, hints, self.remark, self._while_waiting)
         roles = reader.roles
         if self.config.alarm.per_day and not roles.time:
             raise ConfigError("--alarms-per-day needs timestamps, and this input has none")
-        found = Columns.of_input(roles, hints, self.each)
+        found = Columns.of_input(roles, hints)
         if model is None:
             runner.adopt(model := new_model(roles, self.config, self.each), roles.value_names[0])
         else:
             known.check(found, roles, model, runner.options.state)
+            runner.close_incidents(key for key in runner.incidents.open if not has_series(model, key))
         self._model_keys = {key_text(key): key for key in model} if isinstance(model, Fleet) else {}
         if isinstance(model, Fleet) and self.max_keys:
             model.max_keys = self.max_keys
@@ -164,14 +175,12 @@ class TableSource(Source):
         rows = rows.append_column("filed", pa.array(np.where(strays, instants, filed)))
         rows = rows.append_column("side", pa.array((untimed + 2 * strays).astype(np.int8)))
         if self.each:
-            late = getattr(reader, "late_names", ())
             names = {f"value{at}": name for at, name in enumerate(reader.roles.value_names)}
-            names |= {f"late{at}": name for at, name in enumerate(late) if f"late{at}" in rows.column_names}
-            rows = melted(rows, names)
+            rows = melted(rows, names | _late_columns(reader))
         if self._runner.resumed:
             rows = self._unseen(rows)
         if self._runner.options.state and reader.roles.time and not reader.reordered:
-            rows = self._last_line.settled(rows, getattr(reader, "cut_row", None))
+            rows = self._last_line.settled(rows, reader.cut_row)
         if strays.any():
             self._report_strays(rows.filter(array(rows, "side") == 2))
         return rows
@@ -218,3 +227,7 @@ class TableSource(Source):
             runner.forget(runner.model.drop_idle(rows=self.drop_idle))
         fresh = self.endless and abs(time.time_ns() - int(batch.times.instant[0])) < FRESH
         return Chunk(batch, array(rows, "row"), runner.live or fresh, array(rows, "usable"), rows)
+
+
+def _late_columns(reader: Reader) -> dict[str, str]:
+    return {f"late{at}": name for at, name in enumerate(reader.late_names)}
