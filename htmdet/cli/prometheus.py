@@ -1,23 +1,32 @@
-"""`htmdet prometheus`."""
+"""`htmdet prometheus`: its options."""
 
 import os
 import re
-import signal
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+import sys
+from typing import Annotated, Any
 
 import typer
 
-from htmdet.cli.stop import Stopped, deferring_signals
-from htmdet.errors import ConfigError, StateError, import_extra
-
-if TYPE_CHECKING:
-    from htmdet.integrations.prometheus.watch import Watch
+from htmdet.cli.options import (
+    AlarmsPerDay,
+    Direction,
+    Events,
+    MinChange,
+    MinDuration,
+    Names,
+    NoData,
+    Notify,
+    RulesPath,
+    SaveEvery,
+    Sensitivity,
+    State,
+    Timezone,
+    given,
+)
+from htmdet.errors import ConfigError, import_extra
 
 TOKEN_VARIABLE = "HTMDET_PROMETHEUS_TOKEN"
+HEADERS_VARIABLE = "HTMDET_PROMETHEUS_HEADERS"
 UNITS = {
     "ms": 1,
     "s": 1000,
@@ -46,95 +55,78 @@ def duration(explanation: str) -> Any:
 
 
 def prometheus(
-    url: Annotated[str, typer.Argument(help="The server, such as http://localhost:9090.")],
+    url: Annotated[
+        str, typer.Argument(help="The server, such as http://localhost:9090, with any ?parameters it needs.")
+    ],
     query: Annotated[str, typer.Argument(help="PromQL. Each series that it returns gets a detector.")],
     step: Annotated[str, duration("Time between samples; no less than the scrape interval.")] = "1m",
     history: Annotated[str, duration("How far back to start learning.")] = "21d",
-    state: Annotated[Path | None, typer.Option(help="Resume from this file, and save to it.")] = None,
     listen: Annotated[str, typer.Option(metavar="[HOST:]PORT", help="Serve /metrics.")] = "127.0.0.1:9478",
     once: Annotated[bool, typer.Option("--once", help="Catch up and exit, serving nothing.")] = False,
-    hold: Annotated[str, duration("How long htmdet_alarm stays at 1 after an alarm.")] = "5m",
+    hold: Annotated[str, duration("Least time that htmdet_alarm stays at 1 after an alarm.")] = "5m",
     delay: Annotated[str, duration("Stay this far behind, so that slow scrapes have landed.")] = "15s",
     forget: Annotated[str, duration("Drop the detector of a series that has been gone this long.")] = "7d",
     max_series: Annotated[int, typer.Option(min=1, help="Stop rather than hold more series.")] = 20_000,
-    timezone: Annotated[str, typer.Option(help="Whose hour of day the series follow.")] = "UTC",
-    sensitivity: Annotated[str | None, typer.Option(help="As for detect.")] = None,
-    alarms_per_day: Annotated[float | None, typer.Option(help="As for detect, for each series.")] = None,
+    header: Annotated[
+        Names, typer.Option(metavar="'NAME: VALUE'", help="Send this header. Repeat it for several.")
+    ] = None,
+    accept_partial: Annotated[
+        bool, typer.Option("--accept-partial", help="Learn from responses that the server says lack data.")
+    ] = False,
+    state: State = None,
+    save_every: SaveEvery = 300.0,
+    direction: Direction = None,
+    min_change: MinChange = None,
+    min_duration: MinDuration = None,
+    no_data: NoData = None,
+    sensitivity: Sensitivity = None,
+    alarms_per_day: AlarmsPerDay = None,
+    timezone: Timezone = None,
+    rules: RulesPath = None,
+    events: Events = None,
+    notify: Notify = None,
 ) -> None:
     """Learn a query's history, follow it, print its incidents and serve its scores for scraping.
 
-    A bearer token is taken from $HTMDET_PROMETHEUS_TOKEN.
+    A bearer token is taken from $HTMDET_PROMETHEUS_TOKEN, and headers from $HTMDET_PROMETHEUS_HEADERS.
     """
     import_extra("prometheus_client", "prometheus")
-    from htmdet.integrations.prometheus.client import Client
-    from htmdet.integrations.prometheus.exporter import Exporter
-    from htmdet.integrations.prometheus.follow import Follower
-    from htmdet.state.lock import owning
-    from htmdet.write.incidents import describe
+    from htmdet.integrations.http import Endpoint
+    from htmdet.stream.console import say
+    from htmdet.stream.files import is_standard_output, refuse_overlap
+    from htmdet.stream.options import RunOptions
+    from htmdet.stream.runner import Runner
+    from htmdet.stream.sinks.delivery import delivery_sinks
+    from htmdet.stream.sinks.exporter import Exporter
+    from htmdet.stream.sinks.terminal import Terminal
+    from htmdet.stream.sources.prometheus import PrometheusSource, Query
 
-    given = {"sensitivity": sensitivity, "alarms_per_day": alarms_per_day}
-    settings = {name: value for name, value in given.items() if value is not None}
-    warn_once = lru_cache(tell)
-    client = Client(url, os.environ.get(TOKEN_VARIABLE, ""), warn_once)
-    spans, exporter = (
-        (milliseconds(history), milliseconds(delay), milliseconds(forget)),
-        Exporter(milliseconds(hold)),
+    refuse_overlap({"--rules": rules, "--state": state, "--events": events})
+    endpoint = Endpoint(url, [*headers_from_environment(), *(header or ())])
+    spans = milliseconds(step), milliseconds(history), milliseconds(delay), milliseconds(forget)
+    asked, held = Query(query, *spans, max_series, once, accept_partial), milliseconds(hold)
+    terminal = Terminal(sys.stderr if is_standard_output(events) else sys.stdout, at_once=not once)
+    sinks = [terminal, *delivery_sinks(events, notify or (), query)]
+    settings = given(
+        direction=direction,
+        min_change=min_change,
+        min_duration=min_duration,
+        no_data=no_data,
+        sensitivity=sensitivity,
+        alarms_per_day=alarms_per_day,
+        timezone=timezone,
     )
-    with ExitStack() as stack:
-        stack.enter_context(ending_on_signals(exit_code=130 if once else 0))
-        if state:
-            stack.enter_context(owning(state))
-        watch = open_watch(state, query, milliseconds(step), timezone, settings)
-        watch.fleet.max_keys = max_series
-        follower = Follower(client, watch, *spans, state, typer.echo, warn_once, undisturbed)
-        stack.callback(follower.save)
-        if once:
-            follower.catch_up()
-            for incident in watch.incidents.close_all():
-                typer.echo(describe(incident))
-            tell(follower.summary())
-        else:
-            tell(f"serving {stack.enter_context(exporter.serving(listen))}")
-            follower.follow(exporter, tell)
+    with Runner(PrometheusSource.name, RunOptions(state, save_every, settings, rules)) as runner:
+        source = PrometheusSource(endpoint, asked, runner)
+        exit_code = runner.run(source, sinks if once else [*sinks, Exporter(source, listen, held)])
+    if once:
+        say(source.summary)
+    raise typer.Exit(exit_code)
 
 
-def open_watch(state: Path | None, query: str, step: int, timezone: str, settings: dict[str, Any]) -> "Watch":
-    from htmdet.integrations.prometheus.watch import Watch
-    from htmdet.models.fleet import Fleet
-
-    fresh = Watch(Fleet(**settings), query, step, timezone)
-    if not (state and state.exists()):
-        return fresh
-    saved = Watch.load(state)
-    for name, differs in {
-        f"the query {saved.query!r}": saved.query != query,
-        f"--step {saved.step / 1000:g}s": saved.step != step,
-        f"--timezone {saved.timezone}": saved.timezone != timezone,
-        "other alarm settings": settings and saved.fleet.config.alarm != fresh.fleet.config.alarm,
-    }.items():
-        if differs:
-            raise StateError(f"{state} was learnt with {name}: give the same, or another --state")
-    return saved
-
-
-@contextmanager
-def ending_on_signals(exit_code: int) -> Iterator[None]:
-    """SIGTERM, like Ctrl-C, breaks off a request or a wait at once."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    except (KeyboardInterrupt, Stopped):
-        raise typer.Exit(exit_code) from None
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
-@contextmanager
-def undisturbed() -> Iterator[None]:
-    with deferring_signals() as stop_if_asked:
-        yield
-        stop_if_asked()
-
-
-def tell(message: str) -> None:
-    typer.echo(f"htmdet: {message}", err=True)
+def headers_from_environment() -> list[str]:
+    lines = [line for line in os.environ.get(HEADERS_VARIABLE, "").splitlines() if line.strip()]
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not re.fullmatch(r"[!-~]*", token):
+        raise ConfigError("the token holds a space or a character that a header cannot")
+    return lines + [f"Authorization: Bearer {token}"] * bool(token)

@@ -1,278 +1,55 @@
-"""Against a real Prometheus on loopback, and a scripted server for replies that a real one seldom gives."""
+"""Against a scripted server, for replies that a real one seldom gives."""
 
-import io
 import json
-import os
 import re
 import shutil
-import socket
-import subprocess
-import sys
-import threading
 import time
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from email.utils import formatdate
+from importlib.util import find_spec
 from pathlib import Path
-from unittest import mock
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pandas as pd
 import pytest
-import requests
 
-from htmdet import Detector, Fleet
-from htmdet.cli import main
+from htmdet import Fleet
 from htmdet.cli.prometheus import milliseconds
 from htmdet.errors import ConfigError
-
-DOCS = Path(__file__).parents[2] / "docs" / "prometheus.md"
-SCRAPE_CONFIG, RULES = re.findall(r"```yaml\n(.*?)```", DOCS.read_text(), re.DOTALL)
-COMMAND = [sys.executable, "-m", "htmdet", "prometheus"]
-ODD_LABEL = 'é "quoted" \\ \n{x}'
-STEPS = 12_000
-
-
-@pytest.fixture(scope="module", autouse=True)
-def prometheus_client(needs):
-    try:
-        import prometheus_client
-    except ImportError:
-        needs(False, 'install the "prometheus" extra')
-    return prometheus_client
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def eventually(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.1)
-    return found
-
-
-def fetch(url, **parameters):
-    try:
-        return requests.get(url, parameters, timeout=20)
-    except requests.ConnectionError:
-        return None
-
-
-def once(url, query, *options, token=""):
-    """The command, in this process to spare it the start-up."""
-    command = [
-        "htmdet",
-        "prometheus",
-        url,
-        query,
-        "--once",
-        "--step",
-        "1s",
-        "--delay",
-        "0",
-        *map(str, options),
-    ]
-    with (
-        mock.patch("sys.argv", command),
-        mock.patch.dict(os.environ, HTMDET_PROMETHEUS_TOKEN=token),
-        redirect_stdout(io.StringIO()) as out,
-        redirect_stderr(io.StringIO()) as err,
-        pytest.raises(SystemExit) as ending,
-    ):
-        main()
-    message = ending.value.code if isinstance(ending.value.code, str) else ""
-    status = 1 if message else ending.value.code
-    return subprocess.CompletedProcess(command, status, out.getvalue(), err.getvalue() + message)
-
-
-@contextmanager
-def following(folder, url, query, port, *options):
-    command = [*COMMAND, url, query, "--step", "1s", "--delay", "1s", "--listen", str(port), *options]
-    with open(folder / "out", "a") as out, open(folder / "err", "a") as err:
-        process = subprocess.Popen(command, stdout=out, stderr=err)
-    try:
-        yield process
-    finally:
-        process.kill()
-        process.wait()
-
-
-def scraped(port, name):
-    from prometheus_client.parser import text_string_to_metric_families
-
-    reply = fetch(f"http://127.0.0.1:{port}/metrics")
-    families = text_string_to_metric_families(reply.text if reply else "")
-    return [sample for family in families for sample in family.samples if sample.name == name]
-
-
-def gauge(port, name):
-    return next((sample.value for sample in scraped(port, name)), None)
-
-
-class Prometheus:
-    """Holds `history`, one sample a second up to its start, and scrapes a live gauge and htmdet."""
-
-    def __init__(self, folder, live_port):
-        self.folder, self.port, self.exporter_port = folder, free_port(), free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        seconds = np.arange(-STEPS, 0) + int(time.time())
-        rng = np.random.default_rng(0)
-        wave = pd.Series(np.sin(np.arange(STEPS) / 10) + rng.normal(0, 0.02, STEPS), seconds)
-        self.history = {
-            'load{host="steady"}': wave.mask(wave.index == seconds[9000], 50),
-            'load{host="comes"}': wave.iloc[8000:],
-            'load{host="goes"}': wave.iloc[:3000],
-            'load{host="returns"}': wave.drop(seconds[2000:7000]),
-            'load{host="nan"}': wave.mask(rng.random(STEPS) < 0.1).mask(rng.random(STEPS) < 0.01, np.inf),
-            f"load{{host={json.dumps(ODD_LABEL)}}}": wave.iloc[-50:],
-        }
-        written = {key.replace("\\u00e9", "é"): series for key, series in self.history.items()}
-        written['live{instance="here",job="app"}'] = pd.Series(5.0, seconds)
-        lines = [f"{key} {value!r} {t}" for key, series in written.items() for t, value in series.items()]
-        (folder / "history").write_text("\n".join([*lines, "# EOF\n"]))
-        (folder / "rules.yml").write_text(RULES)
-        (folder / "prometheus.yml").write_text(
-            "global: {scrape_interval: 500ms, evaluation_interval: 500ms}\nrule_files: [rules.yml]\n"
-            + SCRAPE_CONFIG.replace("9478", str(self.exporter_port))
-            + "  - job_name: app\n    static_configs:\n"
-            + f"      - {{targets: ['127.0.0.1:{live_port}'], labels: {{instance: here}}}}\n"
-        )
-        self.promtool("tsdb", "create-blocks-from", "openmetrics", "history", "data")
-
-    def promtool(self, *arguments, text=None):
-        return subprocess.run(
-            ["promtool", *arguments], cwd=self.folder, input=text, capture_output=True, text=True, check=True
-        ).stdout
-
-    def start(self):
-        # A short lookback, so that a query returns the samples of `history` and no repeats of them.
-        options = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--query.lookback-delta=900ms"]
-        options += [f"--web.listen-address=127.0.0.1:{self.port}", "--log.level=error"]
-        self.process = subprocess.Popen(["prometheus", *options], cwd=self.folder)
-        eventually(lambda: fetch(f"{self.url}/-/ready"))
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait()
-
-    def ask(self, query):
-        return fetch(f"{self.url}/api/v1/query", query=query).json()["data"]["result"]
-
-
-@pytest.fixture(scope="module")
-def real(needs, tmp_path_factory, prometheus_client):
-    needs(shutil.which("prometheus") and shutil.which("promtool"), "install prometheus and promtool")
-    registry = prometheus_client.CollectorRegistry()
-    live = prometheus_client.Gauge("live", "A gauge that tests set.", registry=registry)
-    live.set(5)
-    app, _ = prometheus_client.start_http_server(0, "127.0.0.1", registry)
-    server = Prometheus(tmp_path_factory.mktemp("prometheus"), app.server_port)
-    server.live = live
-    try:
-        server.start()
-        yield server
-    finally:
-        server.stop()
-        app.shutdown()
-
-
-def assert_learnt_exactly(path, history):
-    fleet = Fleet.load(path)
-    assert set(fleet) == set(history)
-    for key, series in history.items():
-        expected = Detector()
-        expected.run(series.to_numpy(), pd.to_datetime(series.index, unit="s", utc=True))
-        assert fleet[key].to_bytes() == expected.to_bytes(), key
-
-
-def test_history_past_the_point_limit_is_learnt_once_across_restarts(real, tmp_path):
-    now = time.time()
-    refusal = fetch(f"{real.url}/api/v1/query_range", query="load", start=now - STEPS, end=now, step=1)
-    assert "11,000" in refusal.text
-    options = "--history", "1d", "--state", tmp_path / "state"
-    runs = [once(real.url, "load", *options, "--delay", delay) for delay in ("2h", "0", "1h", "0")]
-    assert [run.returncode for run in runs] == [0] * 4, runs
-    assert_learnt_exactly(tmp_path / "state", real.history)
-    steady = real.history['load{host="steady"}']
-    steady = steady.set_axis(pd.to_datetime(steady.index, unit="s"))
-    alarms = steady.index[Detector().run(steady)["alarm"]]
-    spike = alarms[alarms >= steady.idxmax()][0]
-    assert re.search(f'^incident  {spike} to .* load{{host="steady"}}: ', runs[1].stdout, re.MULTILINE)
-    assert all("learnt 0 samples" in run.stderr and not run.stdout for run in runs[2:])
-
-
-def test_a_live_anomaly_fires_the_documented_alert_after_an_outage(real, tmp_path):
-    port, state = real.exporter_port, tmp_path / "state"
-    arguments = tmp_path, real.url, "live", port, "--history", "4h", "--state", state
-    with following(*arguments) as process:
-        eventually(lambda: gauge(port, "htmdet_alarm") == 0)
-        assert "in use by another process" in once(real.url, "live", "--state", state).stderr
-        real.stop()
-        eventually(lambda: gauge(port, "htmdet_up") == 0)
-        real.start()
-        eventually(lambda: gauge(port, "htmdet_up") == 1)
-        real.live.set(500)
-        (alert,) = eventually(lambda: real.ask('ALERTS{alertname="Anomaly",alertstate="firing"}'))
-        assert alert["metric"].items() >= {"htmdet_metric": "live", "job": "app", "instance": "here"}.items()
-        real.promtool("check", "metrics", text=fetch(f"http://127.0.0.1:{port}/metrics").text)
-        process.terminate()
-        assert process.wait(60) == 0
-    with following(*arguments):
-        eventually(lambda: gauge(port, "htmdet_up") == 1)
-        assert gauge(port, "htmdet_alarm") == 1
-    assert (tmp_path / "out").read_text().count("value 500  live{") == 1
-    assert "will keep trying" in (tmp_path / "err").read_text()
-    assert "Traceback" not in (tmp_path / "err").read_text()
-
-
-def test_promtool_accepts_the_documented_rules_and_scrape_config(real):
-    assert "2 rules found" in real.promtool("check", "config", "prometheus.yml")
-
-
-def test_steps_that_cannot_be_evaluated_are_skipped(real, tmp_path):
-    # The right side has two series, which a join refuses, for as long as "goes" lasts.
-    query = 'load{host="steady"} + on () 0 * load{host=~"steady|goes"}'
-    start = real.history['load{host="goes"}'].index[-5]
-    run = once(
-        real.url, query, "--history", str(int(time.time() - start) + 30), "--state", tmp_path / "state"
-    )
-    assert run.returncode == 0 and "skipping steps" in run.stderr
-    assert_learnt_exactly(tmp_path / "state", {"{}": real.history['load{host="steady"}'].iloc[3000:]})
-
-
-@pytest.mark.parametrize(
-    ("path", "arguments", "cause"),
-    [
-        ("", ["load{"], "400.*parse error"),
-        ("", ["load[5m]"], "400.*range vector"),
-        ("/graph", ["load"], "404"),
-        ("", ["load", "--max-series", "2"], "over the limit of 2.*--max-series"),
-    ],
+from htmdet.stream.checkpoint import load_checkpoint
+from htmdet.stream.runner import Runner
+from tests.integrations.harness import (
+    ODD_LABEL,
+    Quiet,
+    assert_learnt_exactly,
+    eventually,
+    following,
+    free_port,
+    gauge,
+    htmdet,
+    once,
+    receiving,
+    scraped,
+    serving,
 )
-def test_a_refusal_is_the_last_line(real, path, arguments, cause):
-    run = once(real.url + path, *arguments, "--history", "4h")
-    assert run.returncode == 1 and "Traceback" not in run.stderr
-    assert re.match(f"htmdet: error: .*{cause}", run.stderr.splitlines()[-1])
+from tests.state.v1.streams import LEARNT, TIMES, traffic
+
+NOW = 1_700_000_000
 
 
-class Scripted(BaseHTTPRequestHandler):
+@pytest.fixture(autouse=True)
+def prometheus_client(needs):
+    needs(find_spec("prometheus_client"), 'install the "prometheus" extra')
+
+
+class Scripted(Quiet):
     def do_GET(self):
         asked = dict(parse_qsl(urlsplit(self.path).query))
-        self.server.authorizations.add(self.headers["Authorization"])
+        self.server.requests.append((asked, self.headers))
         if asked["query"] == "time()":
-            status, body = 200, success([self.server.now, str(self.server.now)])
+            self.reply(200, success([self.server.now, str(self.server.now)]))
         else:
-            status, body = self.server.answer(int(float(asked["start"])), int(float(asked["end"])))
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, *_):
-        pass
+            self.reply(*self.server.answer(int(float(asked["start"])), int(float(asked["end"]))))
 
 
 def success(result, **more):
@@ -287,30 +64,154 @@ def sawtooth(start, end, **labels):
     return {"metric": labels, "values": [[t, str(t % 7)] for t in range(start, end + 1)]}
 
 
+def level(start, end, down=(), **labels):
+    """About 500, but 0 in the seconds `down`."""
+    values = [[t, "0" if t in down else str(500 + t * t % 11)] for t in range(start, end + 1)]
+    return {"metric": labels, "values": values}
+
+
+def assert_learnt_sawtooth(state, seconds):
+    assert_learnt_exactly(state, {"{}": pd.Series(np.array(seconds) % 7, seconds)})
+
+
+def read_events(path):
+    return list(map(json.loads, path.read_text().splitlines()))
+
+
 @pytest.fixture
 def scripted():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as server:
-        server.now, server.authorizations = 1_700_000_000, set()
-        server.url = f"http://127.0.0.1:{server.server_port}"
+    with serving(Scripted) as server:
+        server.now, server.requests = NOW, []
         server.answer = lambda start, end: (200, success([sawtooth(start, end)]))
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
-        server.shutdown()
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    monkeypatch.setattr(Runner, "sleep", lambda _, seconds: asked.append(seconds))
+    return (asked := [])
 
 
 def test_heavy_pages_are_halved_and_widened_ones_trimmed(scripted, tmp_path):
     def answer(start, end):
         if end - start > 100:
             return (503, failure("timed out")) if start % 2 else (422, failure("too many samples"))
-        return 200, success(
-            [sawtooth(start - 3, end + 3), {"metric": {"a": "b"}, "histograms": []}], warnings=["w"]
-        )
+        result = [sawtooth(start - 3, end + 3), {"metric": {"a": "b"}, "histograms": []}]
+        return 200, success(result, warnings=["PromQL info: not a counter"])
 
     scripted.answer = answer
     run = once(scripted.url, "q", "--history", "999", "--state", tmp_path / "state")
-    seconds = np.arange(-999, 1) + scripted.now
-    assert_learnt_exactly(tmp_path / "state", {"{}": pd.Series(seconds % 7, seconds)})
-    assert run.stderr.count("native histograms") == run.stderr.count("Prometheus warns: w") == 1
+    assert_learnt_sawtooth(tmp_path / "state", range(NOW - 999, NOW + 1))
+    assert run.stderr.count("native histograms") == run.stderr.count("Prometheus warns: PromQL info") == 1
+
+
+def lacking(start, end, **sign):
+    return 200, success([{"metric": {}, "values": [[t, "-99"] for t in range(start, end + 1)]}], **sign)
+
+
+FAILURES = {
+    "thanos": lambda start, end: lacking(start, end, warnings=["receive series: store is down"]),
+    "victoria": lambda start, end: lacking(start, end, isPartial=True),
+    "422": lambda start, end: (422, failure("found duplicate series")),
+}
+
+
+def failing(bad, how):
+    def answer(start, end):
+        if start < bad.stop and bad.start <= end:
+            return FAILURES[how](start, end)
+        return 200, success([sawtooth(start, end)])
+
+    return answer
+
+
+@pytest.mark.parametrize("how", FAILURES)
+def test_past_steps_that_keep_failing_are_left_out_in_few_requests(scripted, tmp_path, how):
+    scripted.answer = failing(bad := range(NOW - 9900, NOW - 77), how)
+    run = once(scripted.url, "q", "--history", "9999", "--state", tmp_path / "state")
+    assert run.returncode == 0 and "skipping steps" in run.stderr
+    assert_learnt_sawtooth(tmp_path / "state", [t for t in range(NOW - 9999, NOW + 1) if t not in bad])
+    assert len(scripted.requests) < 70
+
+
+@pytest.mark.parametrize("how", FAILURES)
+def test_a_failure_that_is_still_going_on_skips_nothing(scripted, tmp_path, how):
+    arguments, good = (scripted.url, "q", "--history", "99", "--state", tmp_path / "state"), scripted.answer
+    once(*arguments)
+    scripted.now, scripted.answer = NOW + 50, failing(range(NOW + 20, NOW + 999), how)
+    run = once(*arguments)
+    assert run.returncode == 1 and re.search("error: .*(partial response|duplicate series)", run.stderr)
+    scripted.answer = good
+    assert once(*arguments).returncode == 0
+    assert_learnt_sawtooth(tmp_path / "state", range(NOW - 99, NOW + 51))
+
+
+def test_partial_responses_are_learnt_when_asked_for(scripted, tmp_path):
+    scripted.answer = FAILURES["thanos"]
+    run = once(scripted.url, "q", "--history", "9", "--accept-partial")
+    assert "store is down" in run.stderr and "learnt 10 samples" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "wait"),
+    [(429, "7", 7), (503, "7", 7), (429, "date", 60), (429, None, 1), (429, "soon", 1)],
+)
+def test_a_throttled_request_is_repeated_after_the_wait_asked_for(
+    scripted, tmp_path, waits, status, header, wait
+):
+    header, good = formatdate(time.time() + 60, usegmt=True) if header == "date" else header, scripted.answer
+    throttled = status, "slow down", {"Retry-After": header} if header else {}
+    scripted.answer = lambda *span: throttled if len(scripted.requests) % 2 == 0 else good(*span)
+    assert once(scripted.url, "q", "--history", "99", "--state", tmp_path / "state").returncode == 0
+    assert_learnt_sawtooth(tmp_path / "state", range(NOW - 99, NOW + 1))
+    assert len(waits) > 1 and wait * 0.5 < waits[0] <= wait
+
+
+def test_once_gives_up_on_a_server_that_throttles_for_good(scripted, waits):
+    scripted.answer = lambda *_: (429, "too many outstanding requests")
+    assert once(scripted.url, "q").stderr.endswith("answered 429: too many outstanding requests")
+    assert waits == [1, 2, 4, 8]
+
+
+def test_headers_and_parameters_go_with_every_request_and_are_never_shown_or_saved(scripted, tmp_path):
+    url, state = f"{scripted.url}?partial_response=false&authKey=s3cret%2F1", tmp_path / "state"
+    arguments = url, "q", "--history", "9", "--header", "X-Scope-OrgID: team", "--state", state
+    headers = {"HTMDET_PROMETHEUS_HEADERS": "X-Key: s3cret-2\n\nX-Other: 3\n"}
+    assert once(*arguments, **headers).returncode == 0
+    sent = {
+        (q["partial_response"], q["authKey"], h["X-Scope-OrgID"], h["X-Key"]) for q, h in scripted.requests
+    }
+    assert sent == {("false", "s3cret/1", "team", "s3cret-2")}
+    scripted.answer = lambda *_: (401, "no org id for\ns3cret%2F1, s3cret/1 or s3cret-2\n")
+    run = once(*arguments, **headers)
+    assert run.stderr.endswith(f"{scripted.url} answered 401: no org id for <secret>, <secret> or <secret>")
+    assert "s3cret" not in run.stderr + repr(load_checkpoint(state).notes)
+
+
+def test_headers_do_not_follow_a_redirect_to_another_server(scripted):
+    class Redirecting(Quiet):
+        def do_GET(self):
+            self.reply(302, "", {"Location": scripted.url + self.path})
+
+    with serving(Redirecting) as front:
+        assert once(front.url, "q", "--history", "9", "--header", "X-Key: s3cret").returncode == 0
+    assert {headers["X-Key"] for _, headers in scripted.requests} == {None}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "options", "cause"),
+    [
+        ("?step=5", [], "must not set step="),
+        ("", ["--header", "s3cret"], "such as 'X-Scope-OrgID: team'"),
+        ("", ["--header", "A: s3cret\r\nB: c"], "one line"),
+        ("", ["--direction", "sideways"], "direction"),
+        ("", ["--state", "same", "--events", "same"], "--events would overwrite --state"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_any_request(scripted, parameters, options, cause):
+    run = once(scripted.url + parameters, "q", *options)
+    assert run.returncode == 1 and cause in run.stderr and "s3cret" not in run.stderr
+    assert not scripted.requests
 
 
 def test_series_come_and_go_through_bad_replies(scripted, tmp_path):
@@ -320,6 +221,7 @@ def test_series_come_and_go_through_bad_replies(scripted, tmp_path):
         scripted.answer = lambda start, end: (200, success([sawtooth(start, end, **e) for e in entries]))
         scripted.now += seconds
         eventually(lambda: gauge(port, "htmdet_last_step_timestamp_seconds") == scripted.now - 1)
+        assert gauge(port, "htmdet_up") == 1
         return [sample.labels for sample in scraped(port, "htmdet_score")], gauge(port, "htmdet_series")
 
     scripted.answer = lambda *_: (502, "<html>")
@@ -329,12 +231,83 @@ def test_series_come_and_go_through_bad_replies(scripted, tmp_path):
         assert advance(0) == ([], 0)
         odd, own = {"host": ODD_LABEL}, {"__name__": "htmdet_score"}
         assert advance(5, odd, {"__name__": "m"}, own) == ([odd, {"htmdet_metric": "m"}], 2)
-        scripted.answer = lambda *_: (200, '{"status": "succ')
-        scripted.now += 1
-        eventually(lambda: gauge(port, "htmdet_up") == 0)
-        assert advance(0, odd) == ([odd], 2)
+        for bad in lambda *_: (200, '{"status": "succ'), FAILURES["422"], FAILURES["thanos"]:
+            scripted.answer = bad
+            scripted.now += 1
+            eventually(lambda: gauge(port, "htmdet_up") == 0)
+            assert advance(0, odd) == ([odd], 2)
         assert advance(70, odd) == ([odd], 1)
-        assert process.poll() is None and scripted.now == began + 76
+        assert process.poll() is None and scripted.now == began + 78
+
+
+def test_the_alarm_holds_through_an_outage_and_ends_with_it_or_with_the_series(scripted, tmp_path):
+    port, down = free_port(), range(NOW + 10, NOW + 400)
+
+    def answer(start, end):
+        return 200, success(
+            [level(start, end, down, host="a"), level(start, min(end, NOW + 100), down, host="b")]
+        )
+
+    def at(second, name="htmdet_alarm"):
+        scripted.now = NOW + second + 1
+        eventually(lambda: gauge(port, "htmdet_last_step_timestamp_seconds") == NOW + second)
+        return {sample.labels["host"]: sample.value for sample in scraped(port, name)}
+
+    scripted.answer = answer
+    options = "--history", "2h", "--hold", "1m", "--events", tmp_path / "events"
+    with following(tmp_path, scripted.url, "q", port, *options):
+        assert at(0) == {"a": 0, "b": 0} and not scraped(port, "htmdet_incident")
+        assert at(120) == {"a": 1, "b": 1}
+        assert at(399) == at(399, "htmdet_incident") == {"a": 1}
+        assert (
+            400
+            < at(399, "htmdet_low")["a"]
+            < at(399, "htmdet_expected")["a"]
+            < at(399, "htmdet_high")["a"]
+            < 600
+        )
+        reason = scraped(port, "htmdet_incident")[0].labels["htmdet_reason"]
+        assert at(800) == {"a": 0} and not scraped(port, "htmdet_incident")
+    events = read_events(tmp_path / "events")
+    endings = [(event["labels"]["host"], event["ending"]) for event in events]
+    assert endings == [("a", None), ("b", None), ("b", "gone"), ("a", "recovered")]
+    assert reason == events[0]["reason"] and events[0]["time"] == "2023-11-14T22:13:30+00:00"
+
+
+def test_no_data_alarms_on_the_series_that_a_rules_file_names(scripted, tmp_path):
+    def answer(start, end):
+        return 200, success([level(start, min(end, NOW - 300), host=host) for host in "ab"])
+
+    scripted.answer = answer
+    (tmp_path / "rules.toml").write_text("""[[rule]]\nkey = '*host="b"*'\nno_data = "2min"\n""")
+    run = once(
+        scripted.url,
+        "q",
+        "--history",
+        "1h",
+        "--rules",
+        tmp_path / "rules.toml",
+        "--events",
+        tmp_path / "events",
+    )
+    assert "learnt 6,602 samples" in run.stderr
+    (event,) = read_events(tmp_path / "events")
+    assert event["series"] == '{host="b"}' and event["value"] is None
+    assert pd.Timestamp(event["time"]).timestamp() == pytest.approx(NOW - 180, abs=1)
+
+
+def test_only_what_is_recent_or_still_going_on_is_notified(scripted, tmp_path):
+    starts = [NOW - 600, NOW - 5, NOW + 1000, NOW + 7000]
+    down = {start + second for start in starts for second in range(10)}
+    scripted.answer = lambda start, end: (200, success([level(start, end, down)]))
+    with receiving() as webhook:
+        for scripted.now in NOW, NOW + 8000:
+            options = "--state", tmp_path / "state", "--events", tmp_path / "events", "--notify", webhook.url
+            run = once(scripted.url, "q", "--history", "2h", *options)
+            assert "notified nobody of 1 incident in the history" in run.stderr
+    events = read_events(tmp_path / "events")
+    assert [pd.Timestamp(event["start"]).timestamp() for event in events[::2]] == starts
+    assert [event["id"] for event in webhook.received] == [events[at]["id"] for at in (2, 3, 6, 7)]
 
 
 @pytest.mark.parametrize(
@@ -346,11 +319,14 @@ def test_series_come_and_go_through_bad_replies(scripted, tmp_path):
     ],
 )
 def test_secrets_are_sent_but_never_printed(scripted, userinfo, token, sent):
-    scripted.answer = lambda *_: (401, failure(f"s3cret is wrong, as is {scripted.authorizations}\x1b[2J"))
-    run = once(scripted.url.replace("//", "//" + userinfo), "q", token=token)
+    def authorizations():
+        return {headers["Authorization"] for _, headers in scripted.requests}
+
+    scripted.answer = lambda *_: (401, failure(f"s3cret is wrong, as is {authorizations()}\x1b[2J"))
+    run = once(scripted.url.replace("//", "//" + userinfo), "q", HTMDET_PROMETHEUS_TOKEN=token)
     assert run.returncode == 1 and run.stderr.splitlines()[-1].startswith("htmdet: error: ")
     assert not re.search("s3cret|bWU6czNjcmV0|\x1b", run.stdout + run.stderr)
-    assert scripted.authorizations == sent
+    assert authorizations() == sent
 
 
 def test_a_state_is_never_mixed_with_another_query_or_replaced_when_damaged(scripted, tmp_path):
@@ -363,6 +339,35 @@ def test_a_state_is_never_mixed_with_another_query_or_replaced_when_damaged(scri
     state.write_bytes(saved[:-1])
     assert "truncated" in once(scripted.url, "q", "--state", state).stderr
     assert state.read_bytes() == saved[:-1]
+
+
+def test_rules_given_with_a_state_change_it_and_keep_what_it_learnt(scripted, tmp_path):
+    state = tmp_path / "state"
+    once(scripted.url, "q", "--history", "10", "--state", state)
+    run = once(scripted.url, "q", "--state", state, "--sensitivity", "low", "--direction", "up")
+    assert "keeps what it has learnt" in run.stderr and "learnt 0 samples, 1 series" in run.stderr
+    assert Fleet.load(state)["{}"].config.alarm == Fleet(sensitivity="low", direction="up").config.alarm
+
+
+def test_a_state_of_the_first_release_keeps_its_position_series_and_zone(scripted, tmp_path):
+    def answer(start, end):
+        result = []
+        for seed, host in enumerate("ab", 1):
+            values = [[t, str(x)] for t, x in zip(seconds, traffic(seed), strict=True) if start <= t <= end]
+            result.append({"metric": {"__name__": "requests", "host": host}, "values": values})
+        return 200, success(result)
+
+    seconds = [int(stamp.timestamp()) for stamp in TIMES]
+    state = shutil.copy(Path(__file__).parents[1] / "state/v1/prometheus.htmdet", tmp_path)
+    scripted.now, scripted.answer = seconds[-1] + 60, answer
+    options = "--once", "--step", "15m", "--state", state, "--events", tmp_path / "events"
+    run = htmdet("prometheus", scripted.url, "requests", *options)
+    assert f"learnt {2 * (len(TIMES) - LEARNT)} samples, 2 series" in run.stderr
+    opened = [
+        (each["labels"]["host"], each["time"]) for each in read_events(tmp_path / "events") if not each["end"]
+    ]
+    assert opened == [(host, "2024-01-23T13:00:00+01:00") for host in "ab"]
+    assert Fleet.load(state)['requests{host="a"}'].config.timezone == "Europe/Berlin"
 
 
 def test_durations_are_those_of_prometheus():

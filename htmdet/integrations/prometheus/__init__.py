@@ -1,1 +1,1 @@
-"""Follow a Prometheus query (client, watch, follow) and serve the scores for scraping (exporter)."""
+"""Read a Prometheus query (client, pages), and serve gauges for it to scrape (gauges)."""

@@ -2,23 +2,31 @@
 
 import json
 import re
-from base64 import b64encode
 from collections.abc import Callable
-from functools import partial
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import requests
 
-from htmdet.errors import ConfigError, HtmdetError
+from htmdet.errors import ConfigError, InputError
+from htmdet.integrations.http import Endpoint, retry_after
 
 MAX_POINTS = 11_000
 TIMEOUT_SECONDS = (10, 130)  # to connect, and to answer: Prometheus gives up on a query after 120
+THROTTLED_WAITS = (1, 2, 4, 8)
+"""Seconds before each repeat of a throttled request, where the server does not say how long to wait."""
+LONGEST_THROTTLED_WAIT = 120
+
+# Remarks of the query engine. Any other warning comes from the storage, and means that data is lacking.
+_is_annotation = re.compile(r"PromQL (warning|info)|\d+ more (\w+ )?annotations omitted").match
 
 
-class PrometheusError(HtmdetError):
+class PrometheusError(InputError):
     """The server refused a request, or is not Prometheus."""
+
+    retry_after: float | None = None
+    """Seconds that the server asked us to wait."""
 
 
 class UnavailableError(PrometheusError):
@@ -29,8 +37,12 @@ class OverloadError(UnavailableError):
     """The query ran out of time; a shorter range may not."""
 
 
+class PartialError(UnavailableError):
+    """Some of the server's stores did not answer, so sums are too low and series are lacking."""
+
+
 class ExecutionError(PrometheusError):
-    """The query is valid, but cannot be evaluated over this range."""
+    """The query cannot be evaluated over this range."""
 
 
 class Series(NamedTuple):
@@ -55,32 +67,37 @@ def _quoted(text: str) -> str:
 
 
 class Client:
-    def __init__(self, url: str, token: str, warn: Callable[[str], None]) -> None:
-        try:
-            parts = urlsplit(url)
-            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid or parts.query or parts.fragment:
-            raise ConfigError("the URL must be the server's base address, such as http://localhost:9090")
-        token = token.strip()
-        if not re.fullmatch(r"[!-~]*", token):
-            raise ConfigError("the token holds a space or a character that a header cannot")
-        self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
-        password = unquote(parts.password or "")
-        basic = b64encode(f"{unquote(parts.username)}:{password}".encode()).decode() if parts.username else ""
-        self._secrets = [secret for secret in (token, basic, password) if secret]
-        self._warn = warn
-        self._session = requests.Session()
-        if token or basic:
-            self._session.auth = partial(_authorize, f"Bearer {token}" if token else f"Basic {basic}")
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        warn: Callable[[str], None],
+        wait: Callable[[float], None],
+        interruptible: Callable[[], AbstractContextManager[object]],
+        accept_partial: bool = False,
+    ) -> None:
+        if clashes := {"query", "start", "end", "step", "time"} & dict(endpoint.parameters).keys():
+            raise ConfigError(f"the URL must not set {min(clashes)}=, which htmdet sets for each request")
+        self._endpoint, self._warn, self._wait = endpoint, warn, wait
+        self._interruptible, self._accept_partial = interruptible, accept_partial
 
     def now(self) -> int:
-        """By the server's clock: a fast clock here would ask for samples that do not exist yet."""
-        return self._get("query", lambda result: round(float(result[1]) * 1000), query="time()")
+        """The latest time that the server has data for, by its own clock.
+
+        VictoriaMetrics pads its last 30 seconds with repeats of older values. It evaluates `time()` that
+        much earlier, unless given `nocache`, so the result's value is read and not its timestamp.
+        """
+
+        def read(body: dict[str, Any]) -> int:
+            result = body["data"]["result"]
+            _, seconds = result[0]["value"] if isinstance(result[0], dict) else result
+            return round(float(seconds) * 1000)
+
+        return self._get("query", read, query="time()", nocache=None)
 
     def query_range(self, query: str, start: int, end: int, step: int) -> list[Series]:
-        def read(result: list[dict[str, Any]]) -> list[Series]:
+        def read(body: dict[str, Any]) -> list[Series]:
+            self._check_warnings(body)
+            result = body["data"]["result"]
             if any("histograms" in entry for entry in result):
                 self._warn("native histograms are left out: wrap the query in histogram_quantile or the like")
             found = (_series(entry, start, end) for entry in result)
@@ -90,36 +107,45 @@ class Client:
             "query_range", read, query=query, start=start / 1000, end=end / 1000, step=f"{step}ms"
         )
 
-    def _get(self, endpoint: str, read: Callable[[Any], Any], **parameters: Any) -> Any:
-        try:
-            reply = self._session.get(
-                f"{self.url}/api/v1/{endpoint}", params=parameters, timeout=TIMEOUT_SECONDS
-            )
-        except requests.RequestException as error:
-            kind = OverloadError if isinstance(error, requests.ReadTimeout) else UnavailableError
-            raise kind(f"cannot reach {self.url}: {self._clean(_root_cause(error))}") from None
+    def _check_warnings(self, body: dict[str, Any]) -> None:
+        warnings = [self._endpoint.redact(warning) for warning in body.get("warnings") or ()]
+        lacking = [warning for warning in warnings if not _is_annotation(warning)]
+        if (lacking or body.get("isPartial")) and not self._accept_partial:
+            raise PartialError(": ".join([f"{self._endpoint.url} gave a partial response", *lacking[:1]]))
+        for warning in warnings:
+            self._warn(f"Prometheus warns: {warning}")
+
+    def _get(self, path: str, read: Callable[[Any], Any], **parameters: Any) -> Any:
+        reply = self._request(path, parameters)
+        for backoff in THROTTLED_WAITS:
+            asked = retry_after(reply)
+            if (reply.status_code != 429 and asked is None) or (asked or 0) > LONGEST_THROTTLED_WAIT:
+                break
+            self._warn(f"{self._endpoint.url} answered {reply.status_code}: waiting before asking again")
+            self._wait(asked or backoff)
+            reply = self._request(path, parameters)
         try:
             body = json.loads(reply.content)
-            for warning in body.get("warnings") or ():
-                self._warn(f"Prometheus warns: {self._clean(warning)}")
             if reply.ok and body["status"] == "success":
-                return read(body["data"]["result"])
-            cause = body["error"]
-        except (ValueError, LookupError, TypeError, AttributeError):
-            cause = "not a reply of Prometheus's API" if reply.ok else reply.reason
-        raise _error_kind(reply.status_code)(f"{self.url} answered {reply.status_code}: {self._clean(cause)}")
+                return read(body)
+            cause = self._endpoint.redact(body["error"])
+        except PartialError:
+            raise
+        except (ValueError, ArithmeticError, LookupError, TypeError, AttributeError):
+            cause = "not a reply of Prometheus's API" if reply.ok else self._endpoint.refusal(reply)
+        error = _error_kind(reply)(f"{self._endpoint.url} answered {reply.status_code}: {cause}")
+        error.retry_after = retry_after(reply)
+        raise error
 
-    def _clean(self, text: object) -> str:
-        """One printable line, in which a server that echoes a secret cannot show it."""
-        line = str(text)
-        for secret in self._secrets:
-            line = line.replace(secret, "<secret>")
-        return "".join(letter if letter.isprintable() else " " for letter in line[:400])
-
-
-def _authorize(header: str, request: requests.PreparedRequest) -> requests.PreparedRequest:
-    request.headers["Authorization"] = header
-    return request
+    def _request(self, path: str, parameters: dict[str, Any]) -> requests.Response:
+        endpoint, url = self._endpoint, f"{self._endpoint.url}/api/v1/{path}"
+        fixed = [(name, value) for name, value in endpoint.parameters if name not in parameters]
+        try:
+            with self._interruptible():
+                return endpoint.get(url, params=[*parameters.items(), *fixed], timeout=TIMEOUT_SECONDS)
+        except requests.RequestException as error:
+            kind = OverloadError if isinstance(error, requests.ReadTimeout) else UnavailableError
+            raise kind(f"cannot reach {endpoint.url}: {endpoint.failure(error)}") from None
 
 
 def _series(entry: dict[str, Any], start: int, end: int) -> Series:
@@ -131,15 +157,10 @@ def _series(entry: dict[str, Any], start: int, end: int) -> Series:
     return Series({str(k): str(v) for k, v in entry["metric"].items()}, times[asked], values[asked])
 
 
-def _error_kind(status: int) -> type[PrometheusError]:
-    if status in (503, 504):
+def _error_kind(reply: requests.Response) -> type[PrometheusError]:
+    status = reply.status_code
+    if status in (503, 504) and retry_after(reply) is None:
         return OverloadError
     if status >= 500 or status in (408, 429):
         return UnavailableError
     return ExecutionError if status == 422 else PrometheusError
-
-
-def _root_cause(error: BaseException) -> BaseException:
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return error

@@ -1,0 +1,1 @@
+"""Send events to webhooks and chat services (receivers), from a queue that outlasts failures (outbox)."""

@@ -1,1 +1,0 @@
-"""Results for people and programs: scores as CSV, incidents, and the HTML report."""
