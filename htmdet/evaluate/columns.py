@@ -53,7 +53,7 @@ def _rows(
     def refuse(fault: str) -> NoReturn:
         raise InputError(fault)
 
-    reader = RowReader(Roles(clock, None, [*values], [], [*keys], {}), refuse, None)
+    reader = RowReader(Roles(clock, None, [*values], [], [*keys], {}), refuse)
     return pa.concat_tables(map(reader.read, table.pieces()))
 
 

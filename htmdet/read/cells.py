@@ -1,7 +1,7 @@
 """What every format is read into: pieces of a table of text.
 
 A piece is an Arrow table with a column for each field, and LINE and FAULT beside them. A null is a cell that
-its line lacks.
+its line lacks. RAW holds lines that an output may pass on.
 """
 
 from collections import Counter
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from htmdet.read.limits import check_width
 
-LINE, FAULT = "\0line", "\0fault"
+LINE, FAULT, RAW = "\0line", "\0fault", "\0raw"
 
 
 @dataclass

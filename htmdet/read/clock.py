@@ -19,7 +19,7 @@ LIKE_A_TIME = re.compile(r".{0,12}\d.{0,20}\b\d\d?(:[0-5]\d|\.[0-5]\d\.[0-5]\d)\
 def time_form(column: Column, asked: bool = False) -> str | None:
     """How to read a column as timestamps; None if it holds none."""
     named, words = asked or names.is_time_name(column.name), set(names.words(column.name))
-    hinted = named or names.mentions_time(column.name)
+    hinted = named or words & (names.TIME_WORDS | names.EVENT_WORDS)
     if column.mostly(COMPACT.match) and (named or column.kind != "number" or column.one_way):
         return "compact"
     if column.kind in ("datetime", "date"):
@@ -29,7 +29,7 @@ def time_form(column: Column, asked: bool = False) -> str | None:
     middle, (low, high) = np.sort(numbers)[len(numbers) // 2], (1e8, 9e9) if named else LIKELY_EPOCHS
     uptime = middle < 1e11 and words & {"ms", "us", "ns", "millis", "elapsed"}
     scale = next((unit / 1e9 for unit in UNITS.values() if low <= middle * (unit / 1e9) < high), None)
-    if scale and not uptime:
+    if scale and not uptime and (named or not words & names.COUNT_WORDS):
         # A byte counter is as large as an epoch and rises too, but does not tick in round steps.
         steps = np.abs(column.steps[column.steps != 0]) * scale
         step = float(np.median(steps)) if len(steps) else np.nan

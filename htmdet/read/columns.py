@@ -10,17 +10,19 @@ import numpy as np
 import pyarrow as pa
 
 from htmdet.errors import InputError
-from htmdet.read.cells import FAULT, LINE, Content, trimmed
+from htmdet.read.cells import FAULT, LINE, RAW, Content, trimmed
 from htmdet.read.dates import time_kind
 from htmdet.read.hints import Hints
+from htmdet.read.json_records import JSON_LINES
 from htmdet.read.layout import spread
 from htmdet.read.limits import check_width
 from htmdet.read.names import is_time_name
-from htmdet.read.numbers import MISSING, TRUTH, NumberReader, proven_decimal, unit_of, usual_unit
+from htmdet.read.numbers import MISSING, TRUTH, Marks, NumberReader, proven_decimal, unit_of, usual_unit
 from htmdet.read.spool import Spool
 from htmdet.read.text import Lines
 
 SAMPLE_CELLS = 100
+SAMPLE_PIECES = 4
 
 
 class Column:
@@ -60,13 +62,9 @@ class Column:
 
     @cached_property
     def reader(self) -> NumberReader:
-        return NumberReader(
-            self.label,
-            self.sample,
-            self.table.content.separator,
-            self.table.hints.decimal,
-            lambda: self.table.decimal,
-        )
+        table = self.table
+        marks = Marks(table.content.separator, lambda: table.decimal, table.remark)
+        return NumberReader(self.label, self.sample, table.hints.decimal, marks)
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -107,9 +105,10 @@ class Table:
         lines: Lines | None = None,
         live: bool = False,
     ) -> None:
-        self.content, self.hints, self.lines, self.live = content, hints, lines, live
+        self.content, self.hints, self._lines, self.live = content, hints, lines, live
+        self.remark, self.rows = content.remarks.append, 0
         self.by_label: dict[str, Column] = {}
-        self.kept, self.rows = Spool(), 0
+        self.kept: Spool | list[pa.Table] = [] if live else Spool()
         for number, piece in enumerate(content.pieces, 1):
             self.add_columns(piece)
             for column in self.by_label.values():
@@ -126,9 +125,19 @@ class Table:
 
     def add_columns(self, piece: pa.Table) -> None:
         for label in piece.column_names:
-            if label not in self.by_label and label not in (LINE, FAULT):
+            if label not in self.by_label and label not in (LINE, FAULT, RAW):
                 self.by_label[label] = Column(self, label, len(self.by_label))
         check_width(len(self.by_label))
+
+    @property
+    def cut_line(self) -> int | None:
+        return self._lines.cut_line if self._lines else None
+
+    def sample(self) -> pa.Table:
+        """Runs of rows from the start, and from all through the rest."""
+        count = len(self.kept)
+        chosen = {*range(count)[:SAMPLE_PIECES], *np.linspace(0, count - 1, SAMPLE_PIECES + 2, dtype=int)}
+        return pa.concat_tables([self.kept[piece] for piece in sorted(chosen)], promote_options="default")
 
     def pieces(self) -> Iterator[pa.Table]:
         return chain(self.kept, self.content.pieces)
@@ -151,6 +160,9 @@ class Table:
             raise InputError(f"{len(found)} columns are called {name!r}: give its number instead, from 1")
         if found or (name.isdecimal() and 1 <= int(name) <= len(self.columns)):
             return found[0] if found else self.columns[int(name) - 1]
+        if self.live and self.content.format == JSON_LINES:
+            self.remark(f"no record has had a field {name!r} so far")
+            return self.by_label.setdefault(name, Column(self, name, len(self.by_label)))
         raise InputError(f"there is no column {name!r}; it has {listed(self.columns)}")
 
 
@@ -159,9 +171,12 @@ def present(cells: pa.Array) -> list[str]:
 
 
 def rough_numbers(texts: list[str]) -> np.ndarray:
-    cells = pa.array(texts, pa.string())
-    numbers, _ = NumberReader("", texts, ",", proven_decimal(cells) or ".").read(cells)
-    return numbers[~np.isnan(numbers)]
+    try:
+        numbers = np.array(texts, float)
+    except ValueError:
+        cells = pa.array(texts, pa.string())
+        numbers, _ = NumberReader("", texts, proven_decimal(cells) or ".").read(cells)
+    return numbers[np.isfinite(numbers)]
 
 
 def listed(columns: Sequence[Column], most: int = 20) -> str:

@@ -52,7 +52,9 @@ def read_frame(before: str, after: str) -> dict[str, Frame]:
     if not (numeric or WORDED_DATE.fullmatch(f"{date} {after}".strip())) or after.rstrip().endswith(","):
         return {}
     first = numeric and (numeric[1] or numeric[2])
-    for order in ORDERS[: len(first) + 1] if first and len(first) <= 2 else ["ymd"]:
+    doubtful = first and len(first) <= 2
+    # A year comes first only if it has two digits or four, and no other number has four.
+    for order in ORDERS[: 2 if len(first) == 1 or date[-4:].isdigit() else 3] if doubtful else ["ymd"]:
         with suppress(ValueError, OverflowError, TypeError):
             # The default year is out of range, so a date without one is refused.
             parsed = parser.parse(
@@ -72,7 +74,7 @@ def read_frame(before: str, after: str) -> dict[str, Frame]:
                 frames[order] = Frame(
                     wall - parsed.hour * HOUR, wall - instant if parsed.tzinfo else None, afternoon
                 )
-    return frames if first and len(first) <= 2 else dict.fromkeys(ORDERS, frames["ymd"]) if frames else {}
+    return frames if doubtful or not frames else dict.fromkeys(ORDERS, frames["ymd"])
 
 
 def time_kind(text: str) -> str | None:

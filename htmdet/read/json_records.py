@@ -1,6 +1,7 @@
 """JSON Lines, and JSON documents that hold a table or several series. Nested fields get dotted names."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -9,9 +10,12 @@ import pyarrow as pa
 
 from htmdet.errors import InputError
 from htmdet.read.cells import Content, make_piece
+from htmdet.read.dates import time_kind
 from htmdet.read.limits import MAX_JSON, check_width
 
 Record = dict[str, Any]
+Found = tuple[list[Record], Record, str]  # rows, the fields beside them, and their path
+JSON_LINES, DOCUMENT = "json lines", "json"
 MOST_CELLS = 50_000_000  # in one piece, where nearly every record has fields of its own
 # Numbers stay as they were written, so that nanosecond epochs keep their digits.
 parse = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False).decode
@@ -69,7 +73,7 @@ def json_lines_content(blocks: Iterable[str]) -> Content:
                 yield make_piece(columns_of([each or {} for each in records.values()]), list(records), faults)
             first += block.count("\n")
 
-    return Content("json lines", pieces())
+    return Content(JSON_LINES, pieces())
 
 
 def document_content(blocks: Iterable[str]) -> Content:
@@ -78,7 +82,9 @@ def document_content(blocks: Iterable[str]) -> Content:
         if len(text := text + block) > MAX_JSON:
             raise InputError(f"a JSON document may have {MAX_JSON >> 20} MB at most: save it as JSON Lines")
     try:
-        tables = list(tables_in(parse(text), {}, ""))
+        tables = list(tables_in(root := parse(text), {}, ""))
+        if isinstance(root, dict) and has_time(root) and not are_series(tables, 1):
+            tables = [([root], {}, "")]
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is neither JSON Lines nor valid JSON: {error}") from None
     if len({path for _, _, path in tables}) > 1:
@@ -87,10 +93,10 @@ def document_content(blocks: Iterable[str]) -> Content:
         raise InputError(f"this JSON document holds {len(tables)} lists of records, which are not one table")
     rows = [labels | row for rows, labels, _ in tables for row in rows]
     series = list(columns_of([labels for _, labels, _ in tables]))
-    return Content("json", iter([make_piece(columns_of(rows), range(1, len(rows) + 1))]), series=series)
+    return Content(DOCUMENT, iter([make_piece(columns_of(rows), range(1, len(rows) + 1))]), series=series)
 
 
-def tables_in(node: Any, labels: Record, path: str) -> Iterator[tuple[list[Record], Record, str]]:
+def tables_in(node: Any, labels: Record, path: str) -> Iterator[Found]:
     """Lists of records, and objects whose lists are columns, at any depth; with the fields beside each."""
     if isinstance(node, dict):
         columns = {name: cells for name, cells in node.items() if is_column(cells)}
@@ -113,11 +119,20 @@ def tables_in(node: Any, labels: Record, path: str) -> Iterator[tuple[list[Recor
         nested = [
             table for each in node if isinstance(each, dict) for table in tables_in(each, labels, path + "[]")
         ]
-        # A record's list of tags is no series: a series has rows of several cells.
-        if any(len(rows[0]) > 1 for rows, _, _ in nested):
+        if are_series(nested, len(node)):
             yield from nested
         else:
             yield [as_record(each) or {} for each in node], labels, path
+
+
+def are_series(tables: list[Found], records: int) -> bool:
+    """Whether lists inside records are the data, and not details of each record such as its tags."""
+    return any(has_time(rows[0]) or len(rows) > max(records, 10) for rows, _, _ in tables)
+
+
+def has_time(record: Record) -> bool:
+    texts = (cell for cell in record.values() if isinstance(cell, str))
+    return any(time_kind(text) or re.fullmatch(r"1\d{9,}(\.\d+)?", text) for text in texts)
 
 
 def holds_list(node: Any) -> bool:

@@ -7,13 +7,13 @@ from typing import Any
 import pyarrow as pa
 
 from htmdet.errors import import_extra
-from htmdet.read.cells import Content, make_piece
+from htmdet.read.cells import RAW, Content, make_piece
 
 LINE_PROTOCOL = "line protocol"
 POINT = re.compile(
     r'(?:[^\s,=\\"]|\\.)+(?:,(?:[^\s,=\\]|\\.)+=(?:[^\s,\\]|\\.)+)* (?:[^\s,=\\]|\\.)+=[-\d".tTfF]'
 )
-NAMES = ("series", "time", "value", "raw")
+NAMES = ("series", "time", "value", RAW)
 
 
 def line_protocol_content(blocks: Iterable[str]) -> Content:

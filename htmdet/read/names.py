@@ -11,6 +11,8 @@ TIME_WORDS = vocabulary("""
     time timestamp timestamps stamp datetime date ts t ds dt epoch unix unixtime utc millis elapsed at when
     clock zeit zeitstempel uhrzeit datum heure horodatage fecha hora tijd tid 时间 日期 時刻 日時 время дата
 """)
+EVENT_WORDS = vocabulary("created updated modified logged received recorded start")
+COUNT_WORDS = vocabulary("bytes octets packets count counter total")
 TIME_UNITS = vocabulary("s sec secs seconds ms us ns")
 LABEL_WORDS = vocabulary("""
     label labels labelled labeled anomaly anomalies anomalous isanomaly outlier outliers abnormal

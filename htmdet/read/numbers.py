@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -61,24 +62,23 @@ def proven_decimal(cells: pa.Array) -> str | None:
     return None if point == comma else "." if point > comma else ","
 
 
+class Marks(NamedTuple):
+    """What else may tell the decimal mark, and whom to tell of an assumption."""
+
+    separator: str = ","
+    elsewhere: Callable[[], str | None] = lambda: None
+    remark: Callable[[str], object] = bool
+
+
 class NumberReader:
     """Reads one column. It settles the decimal mark at the first cell that has one, and then keeps to it."""
 
-    def __init__(
-        self,
-        name: str,
-        sample: list[str],
-        separator: str,
-        decimal: str | None,
-        elsewhere: Callable[[], str | None] = lambda: None,
-    ) -> None:
-        """`elsewhere` gives the decimal mark of the other columns."""
-        self.name, self.sample, self.separator = name, sample, separator
-        self.decimal, self.elsewhere = decimal, elsewhere
+    def __init__(self, name: str, sample: list[str], decimal: str | None, marks: Marks | None = None) -> None:
+        self.name, self.sample, self.decimal = name, sample, decimal
+        self.separator, self.elsewhere, self.remark = marks or Marks()
         # Kubernetes writes 755m for 0.755 cores, and 1 for 1000m.
-        self.milli = any(re.fullmatch(r"\d+m", text) for text in sample)
-        self.unit = "m" if self.milli else usual_unit(sample[:200])[0]
-        self.assumptions: set[str] = set()
+        self.milli = any(text.endswith("m") and text[:-1].isdigit() for text in sample)
+        self.unit = "m" if self.milli else usual_unit(sample[:: len(sample) // 30 + 1])[0]
 
     def read(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, NaN where missing, and which cells are neither a number nor a word for missing."""
@@ -116,7 +116,9 @@ class NumberReader:
     def _scale(self, unit: str) -> float:
         base, scale = unit_scale(unit) if unit or not self.milli else ("m", 1000.0)
         if scale != 1 and base in (self.unit, ""):
-            self.assumptions.add(f"{f'1 {unit}'.strip()} is read as {scale:,.12g} {base}".strip())
+            self.remark(
+                f"in column {self.name!r}, {f'1 {unit}'.strip()} is read as {scale:,.12g} {base}".strip()
+            )
         return scale if base in (self.unit, "") else np.nan
 
     def _settle_decimal(self, cells: pa.Array) -> str | None:
@@ -141,8 +143,9 @@ class NumberReader:
                 f"in column {self.name!r}, the {mark!r} of {example!r} could mark decimals or thousands: "
                 f"pass --decimal {mark} if decimals, --decimal {other} if thousands"
             )
-        self.assumptions.add(
-            f"the {mark!r} of {example!r} is taken to mark {meaning}; if not, pass --decimal {contrary}"
+        self.remark(
+            f"in column {self.name!r}, the {mark!r} of {example!r} is taken to mark {meaning}; "
+            f"if not, pass --decimal {contrary}"
         )
         return decimal
 

@@ -17,8 +17,8 @@ from htmdet.read.line_protocol import LINE_PROTOCOL
 from htmdet.read.times import TimeReader
 
 FORMS = {"epoch": " (Unix epoch)", "serial": " (spreadsheet days)"}
-LABELS, TRUTHS = "labels", "true or false"
-KINDS = {"text": "text", "empty": "empty", "truth": TRUTHS}
+LABELS, KEYLIKE = "labels", "text; if it names separate series, pass it as --key"
+KINDS = {"text": "text", "empty": "empty", "truth": "true or false"}
 
 
 @dataclass
@@ -73,48 +73,39 @@ def reasons(left_out: dict[Column, str]) -> str:
 
 
 def assign_roles(table: Table, hints: Hints) -> Roles:
-    values, context = ([table.find(name) for name in given] for given in (hints.values, hints.context))
-    keys, time = (
-        [] if says_none(given) else list(map(table.find, given)) for given in (hints.keys, hints.time)
-    )
+    values, context = ([*map(table.find, given)] for given in (hints.values, hints.context))
+    keys, time = ([] if says_none(given) else [*map(table.find, given)] for given in (hints.keys, hints.time))
     taken = Counter(values + context + keys + time)
     if twice := [column for column, uses in taken.items() if uses > 1]:
         raise InputError(f"column {listed(twice)} is asked for more than once")
-    free = [column for column in table.columns if column not in taken]
-    labels = [column for column in free if column.label in table.content.series]
-    if not hints.keys:  # a pipe cannot tell which of them will vary
-        keys = [
-            column
-            for column in labels
-            if len(column.sample) > 1 or table.live or table.content.format == LINE_PROTOCOL
-        ]
+    labels = [c for c in table.columns if c.label in table.content.series and c not in taken]
+    if not hints.keys:
+        growing = table.live or table.content.format == LINE_PROTOCOL  # so that any of them may yet vary
+        keys = [column for column in labels if growing or len(column.sample) > 1]
     passed_over = "not asked for" if values else "'value' is scored: add others with --value"
+    free = [column for column in table.columns if column not in taken and column not in labels]
     values = values or [column for column in free if names.plain(column.name) == "value"]
-    free = [column for column in free if column not in values + labels]
+    free = [column for column in free if column not in values]
 
     # The only numbers in a file are its values, however much they look like a clock.
     numeric = [column for column in free if column.kind in ("number", "empty")]
-    sole = [
-        c
-        for c in numeric
-        if not values and len(numeric) == 1 and not (names.is_time_name(c.name) and c.one_way)
-    ]
-    clock, axis = find_clock(time, [column for column in free if column not in sole], hints)
+    sole = numeric[0] if len(numeric) == 1 and not values and not is_elapsed_time(numeric[0]) else None
+    clock, axis = find_clock(time, [column for column in free if column is not sole], hints)
     free = [column for column in free if column is not axis and not (clock and column in clock.columns)]
-    left_out = {column: why for column in free if (why := not_a_reading(column) or (values and passed_over))}
+    left_out = {column: why for column in free if (why := why_no_reading(column) or (values and passed_over))}
     values = values or choose_values(free, left_out, table)
     for column in values:
         column.check_numbers()
-    if not (clock or hints.values or hints.each) and len(values) > (
-        1000 if table.live else max(50, 10 * table.rows)
-    ):
+    too_wide = len(values) > (1000 if table.live else max(50, 10 * table.rows))
+    many_times = Counter(left_out.values())["times"] > 50
+    if too_wide and (many_times or not (clock or hints.each)) and not hints.values:
         raise InputError(
             f"it has {len(values):,} columns but few rows, so the series seems to lie along a row: "
             "transpose it, so that each row is one time, or name the columns with --value"
         )
-    left_out |= {column: "names the series" for column in labels if column not in keys}
-    named = {c: why for c, why in left_out.items() if c not in values and (c.name or c.sample)}
-    return Roles(clock, axis, values, context, keys, named)
+    left_out |= {column: "describes the series" for column in labels if column not in keys}
+    left_out = {c: why for c, why in left_out.items() if c not in values and (c.name or c.sample)}
+    return Roles(clock, axis, values, context, keys, left_out)
 
 
 def choose_values(free: list[Column], left_out: dict[Column, str], table: Table) -> list[Column]:
@@ -131,37 +122,34 @@ def choose_values(free: list[Column], left_out: dict[Column, str], table: Table)
     return found
 
 
-def not_a_reading(column: Column) -> str | None:
+def why_no_reading(column: Column) -> str | None:
     name, words = names.plain(column.name), names.words(column.name)
     if column.kind == "empty" and column.table.live and name and names.NOTE_WORDS.isdisjoint(words):
         return LABELS if names.is_label_name(name) else None  # a pipe's first row may well lack a reading
-    if names.is_label_name(name) and (column.whole or column.kind == "truth"):
-        flags = all(re.fullmatch(r"(?i)-?[01]([.,]0*)?|true|false", text) for text in column.sample)
-        if flags or (name in ("label", "labels", "class") and all(len(text) < 3 for text in column.sample)):
-            return LABELS
+    classes = r"\d\d?" if name in ("label", "labels", "class") else "-?[01]"
+    if names.is_label_name(name) and holds_only(column, rf"(?i)({classes})([.,]0*)?|true|false"):
+        return LABELS
+    if column.kind != "number":
+        keylike = (
+            column.kind == "text" and names.is_key_name(name) and (column.table.live or column.sample[1:])
+        )
+        return KEYLIKE if keylike else KINDS.get(column.kind, "times")
     if not name and len(column.sample) == 1 and column.table.rows > 20:
         return "has no name, and one value"
-    if column.kind != "number":
-        return KINDS.get(column.kind, "times")
-    if (
-        names.mentions_time(name)
-        and column.one_way
-        and (time_form(column) or names.is_time_name(column.name))
-    ):
+    if is_elapsed_time(column) or (names.mentions_time(name) and column.one_way and time_form(column)):
         return "times"
     if words[-1:] in (["id"], ["ip"]) and column.whole:
         return "identifiers"
-    if (
-        name in names.CALENDAR
-        and column.whole
-        and all(len(text) < (5 if name == "year" else 3) for text in column.sample)
-    ):
+    if name in names.CALENDAR and holds_only(column, r"\d{4}" if name == "year" else r"\d\d?"):
         return "part of a date"
-    counts = len(column.steps) > 3 and column.place == 0 and (np.abs(column.steps) == 1).mean() > 0.9
-    if (
-        (counts or name in names.ROW_NAMES)
-        and (column.one_way or column.place == len(name) == 0)
-        and column.whole
-    ):
-        return "row numbers"
-    return None
+    counts = column.place == 0 and len(column.steps) > 3 and (np.abs(column.steps) == 1).mean() > 0.9
+    numbering = (counts or name in names.ROW_NAMES) and column.one_way
+    return "row numbers" if (numbering or (column.place == 0 and not name)) and column.whole else None
+
+
+def is_elapsed_time(column: Column) -> bool:
+    return names.is_time_name(column.name) and column.one_way
+
+
+def holds_only(column: Column, pattern: str) -> bool:
+    return bool(column.sample) and all(re.fullmatch(pattern, text) for text in column.sample)

@@ -15,16 +15,19 @@ import pyarrow.compute as pc
 
 from htmdet.check.timestamps import NO_TIME, Times
 from htmdet.errors import InputError
-from htmdet.read.cells import FAULT, LINE, flags, trimmed
+from htmdet.read.cells import FAULT, LINE, RAW, flags, trimmed
 from htmdet.read.columns import Column
 from htmdet.read.numbers import usual_unit
 from htmdet.read.roles import Roles
 
 KEY_JOINT = "/"
+FILE_COMPLAINTS = 10
 
 
 class RowReader:
-    def __init__(self, roles: Roles, complain: Callable[[str], None], most_complaints: int | None) -> None:
+    def __init__(
+        self, roles: Roles, complain: Callable[[str], None], most_complaints: int | None = None
+    ) -> None:
         self.roles, self._complain, self._most_complaints = roles, complain, most_complaints
         self.rows = self.bad_rows = self.lost_rows = 0
         self.late: list[Column] = []
@@ -63,6 +66,8 @@ class RowReader:
         blank = np.isnan([rows[f"value{number}"][bad] for number in range(len(roles.values))]).all(axis=0)
         self.rows, self.bad_rows = self.rows + count, self.bad_rows + len(bad)
         self.lost_rows += int((blank | ~usable[bad]).sum())
+        if RAW in piece.column_names:
+            rows["raw"] = piece[RAW]
         return pa.table({**rows, "usable": usable})
 
     def _keys(self, piece: pa.Table) -> pa.Array:

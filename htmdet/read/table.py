@@ -10,7 +10,7 @@ from htmdet.read.cells import Content
 from htmdet.read.columns import Table
 from htmdet.read.delimited import delimited_content
 from htmdet.read.hints import Hints
-from htmdet.read.json_records import document_content, is_aside, json_lines_content, parse_record
+from htmdet.read.json_records import DOCUMENT, document_content, is_aside, json_lines_content, parse_record
 from htmdet.read.layout import Layout, find_layout, split_line
 from htmdet.read.line_protocol import POINT, line_protocol_content
 from htmdet.read.parquet import parquet_pieces
@@ -36,7 +36,7 @@ def open_table(
     if is_live(path):
         lines = Lines(pipe_bytes(0 if str(path) == "-" else path, on_wait), hints.encoding)
         content = text_content(iter(lines), hints, check)
-        return Table(content, hints, on_wait, lines, live=bool(check) and content.format != "json")
+        return Table(content, hints, on_wait, lines, live=bool(check) and content.format != DOCUMENT)
     with open(path, "rb") as file:
         magic = file.read(4)
     if magic == b"PAR1":
@@ -54,7 +54,7 @@ def text_content(
     blocks: Iterator[str], hints: Hints, check: Callable[[Table], object] | None = None
 ) -> Content:
     """A live pipe is waited on for no more than its first good row."""
-    head, refusals, live = "", 0, check is not None
+    head, refusals, live, ended = "", 0, check is not None, False
     for block in blocks:
         if (head := head + block).count("\n") >= HEAD_LINES or len(head) > HEAD_CHARACTERS:
             break
@@ -66,7 +66,9 @@ def text_content(
         except InputError:
             if (refusals := refusals + 1) > BAD_FIRST_ROWS or head.count("\n") > 100:
                 raise
-    if parser := recognise(head, hints, live):
+    else:
+        ended = True
+    if parser := recognise(head, hints, live, ended):
         return parser(chain([head], blocks))
     for number, line in enumerate(head.split("\n", HEAD_LINES), 1):
         if not is_aside(line):  # with no number or time to go by, the first line is the header
@@ -76,7 +78,7 @@ def text_content(
     raise InputError("it is empty")
 
 
-def recognise(head: str, hints: Hints, live: bool) -> Parser | None:
+def recognise(head: str, hints: Hints, live: bool, ended: bool = False) -> Parser | None:
     """How to read text that starts like this; None if no line looks like a row."""
     lines = head.split("\n", HEAD_LINES)[:-1]
     content = [line.strip() for line in lines if not is_aside(line)]
@@ -86,12 +88,8 @@ def recognise(head: str, hints: Hints, live: bool) -> Parser | None:
         raise InputError("it is not UTF-8 text: save it as such, or pass --encoding")
     if not content:
         return None
-    first = content[0]
-    if (
-        first in ("{", "[")
-        or first.startswith("[{")
-        or (content == [first] and first[0] in "{[" and "[" in first and (not live or len(first) > 1000))
-    ):
+    first, alone = content[0], len(content) == 1 and (ended or not live)
+    if first in ("{", "[") or first.startswith("[{") or (alone and first[0] in "{[" and "[" in first):
         return document_content
     if 2 * sum(line[0] in "{[" and parse_record(line) is not None for line in content) >= len(content):
         return json_lines_content

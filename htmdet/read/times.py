@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from htmdet.check.arrow_times import iso_times
-from htmdet.check.timestamps import DAY, NO_TIME, Times, check_timestamps, epoch_instants
+from htmdet.check.timestamps import DAY, LAST_EPOCH, NO_TIME, Times, check_timestamps, epoch_instants
 from htmdet.errors import ConfigError, InputError
 from htmdet.read.cells import matches, trimmed
 from htmdet.read.columns import Column
@@ -34,7 +34,6 @@ class TimeReader:
             raise ConfigError(f"--time-format takes s, ms, us, ns, serial or a strptime format, not {form!r}")
         self.columns, self.form, self.name, self.table = columns, form, columns[0].label, columns[0].table
         self.order, self.zoned = self.table.hints.date_order, False
-        self.assumptions: set[str] = set()
 
     def cells(self, piece: pa.Table) -> pa.Array:
         """One column, from a date and a clock or an hour, or from year, month, day and so on."""
@@ -77,6 +76,10 @@ class TimeReader:
             coarse = (instants != NO_TIME) & (np.round(numbers, 7) == numbers)
             return np.where(coarse, (instants + SECOND // 2) // SECOND * SECOND, instants)
         instants = epoch_instants(numbers) if self.form == "epoch" else scaled(numbers, UNITS[self.form])
+        if self.form == "epoch" and (reset := (instants == NO_TIME) & (numbers >= 0)).any():
+            usual = np.median(self.columns[0].numbers)  # a clock that restarts at 0 keeps its unit
+            unit = next(unit for unit in UNITS.values() if usual * unit < LAST_EPOCH or unit == 1)
+            instants[reset] = scaled(numbers[reset], unit)
         if (beyond_floats := (numbers > 2**53) & (instants != NO_TIME)).any():
             with suppress(pa.ArrowInvalid):
                 instants[beyond_floats] = cells.filter(beyond_floats).cast(pa.int64())
@@ -99,7 +102,7 @@ class TimeReader:
             year_first = self.columns[0].mostly(lambda text: text.lstrip("['")[:4].isdigit())
             self.order = "ymd" if year_first else self._settle_order(cells)
         if zone := next((word for word in re.findall("[A-Z]+", cells[0].as_py()) if word in ZONES), None):
-            self.assumptions.add(f"{zone} is read as UTC{ZONES[zone]:+}")
+            self.table.remark(f"in column {self.name!r}, {zone} is read as UTC{ZONES[zone]:+}")
         frames = [each.get(self.order or "ymd", Frame(NO_TIME, None, None)) for each in readings]
         self.zoned |= any(frame.offset is not None for frame in frames)
         table = [(day, offset or 0, -1 if late is None else late) for day, offset, late in frames]
@@ -131,7 +134,7 @@ class TimeReader:
                 f"the dates in column {self.name!r}, such as {example!r}, {doubt} first: "
                 "pass --day-first or --month-first"
             )
-        self.assumptions.add(f"dates are read {FIRSTS[orders[0]]} first")
+        self.table.remark(f"in column {self.name!r}, dates are read {FIRSTS[orders[0]]} first")
         return orders[0]
 
 

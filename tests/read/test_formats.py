@@ -103,14 +103,28 @@ def prometheus(*hosts):
         {name: [{"t": t, "v": at} for t in EPOCHS] for at, name in enumerate("ab")},
     ],
 )
-def test_a_document_of_several_series(read, document):
+def test_a_document_of_several_series(read, trickle, document):
     rows = read(json.dumps(document))
+    assert rows.equals(trickle(json.dumps(document)))
     assert list(rows["key"]) == ["a"] * 30 + ["b"] * 30
     assert list(rows["value0"]) == [0] * 30 + [1] * 30 and list(rows["instant"]) == [*TIMES.asi8] * 2
 
 
 def test_a_document_of_one_series_has_no_key(read):
     assert "key" not in read(json.dumps(prometheus("a")))
+
+
+@pytest.mark.parametrize("count", [1, 30])
+def test_lists_inside_records_are_not_series(read, count):
+    records = [{"t": t, "v": 1.5, "tags": ["a"], "parts": [{"n": "a", "q": 2}]} for t in EPOCHS[:count]]
+    rows = read(json.dumps(records if count > 1 else records[0]))
+    assert list(rows["value0"]) == [1.5] * count and "key" not in rows
+
+
+def test_an_epoch_that_restarts_at_zero_is_scored_where_it_stands(read):
+    stamps = [1000 * t for t in [*EPOCHS[:15], 0, 300, 600, *EPOCHS[15:]]]
+    rows = read("time,v\n" + "".join(f"{t},1\n" for t in stamps))
+    assert list(rows["instant"] // 10**6) == stamps and rows["usable"].all()
 
 
 def test_line_protocol(read, trickle):
@@ -154,6 +168,7 @@ def zipped(content):
         ("a", lambda: "1.5," * 30_000 + "\n", "over 20,000 columns"),
         ("a", lambda: json.dumps(dict.fromkeys(range(30_000), 1)), "over 20,000 columns"),
         ("a", lambda: ",".join(map(str, np.arange(300) / 4)), "along a row"),
+        ("a", lambda: pd.concat([FRAME] * 3, ignore_index=True).to_json(date_format="iso"), "along a row"),
     ],
 )
 def test_limits(read, name, make, cause):

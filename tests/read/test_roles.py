@@ -122,6 +122,11 @@ def test_irregular_series_one_under_another(read):
     assert read(two_series("7s", EVENTS).to_csv(index=False)).attrs["keys"] == ["where"]
 
 
+def test_without_timestamps_only_a_name_like_host_makes_a_key(read):
+    for name, keys in (("host", ["host"]), ("phase", [])):
+        assert read(two_series("0s", column=name).drop(columns="time").to_csv()).attrs["keys"] == keys
+
+
 def test_a_key_of_two_columns_with_several_values(read):
     frame = pd.concat(two_series("3s").assign(disk=disk, free=np.tile(NOISE, 2)) for disk in ("a", "b"))
     rows = read(frame.sort_values("time").to_csv(index=False))
@@ -165,5 +170,8 @@ def test_a_slow_pipe_reports_series_and_fields_that_show_late(trickle):
         {"time": str(time), "cpu": 1.5} | ({"errors": at} if at > 5 else {})
         for at, time in enumerate(TIMES[:9])
     ]
-    rows = trickle("\n".join(map(json.dumps, records)))
+    content = "\n".join(map(json.dumps, records))
+    assert "'errors' begin late, and are not scored" in trickle(content).attrs["remarks"]
+    assert list(trickle(content, values=["cpu", "errors"])["value1"][6:]) == [6, 7, 8]
+    rows = trickle(content, each=True)
     assert rows.attrs["late"] == ["errors"] and list(rows["late0"][6:]) == [6, 7, 8]
