@@ -1,6 +1,5 @@
 """Commands and servers on loopback, for the tests of Prometheus and of delivery."""
 
-import io
 import json
 import os
 import socket
@@ -10,6 +9,7 @@ import threading
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from tempfile import TemporaryFile
 from unittest import mock
 
 import pandas as pd
@@ -46,17 +46,20 @@ def fetch(url, **parameters):
 def htmdet(*arguments, **environment):
     """The command, in this process to spare it the start-up."""
     command = ["htmdet", *map(str, arguments)]
-    with (
-        mock.patch("sys.argv", command),
-        mock.patch.dict(os.environ, environment),
-        redirect_stdout(io.StringIO()) as out,
-        redirect_stderr(io.StringIO()) as err,
-        pytest.raises(SystemExit) as ending,
-    ):
-        main()
-    message = ending.value.code if isinstance(ending.value.code, str) else ""
-    status = 1 if message else ending.value.code
-    return subprocess.CompletedProcess(command, status, out.getvalue(), err.getvalue() + message)
+    with TemporaryFile("w+", encoding="utf-8") as out, TemporaryFile("w+", encoding="utf-8") as err:
+        with (
+            mock.patch("sys.argv", command),
+            mock.patch.dict(os.environ, environment),
+            redirect_stdout(out),
+            redirect_stderr(err),
+            pytest.raises(SystemExit) as ending,
+        ):
+            main()
+        out.seek(0)
+        err.seek(0)
+        message = ending.value.code if isinstance(ending.value.code, str) else ""
+        status = 1 if message else ending.value.code
+        return subprocess.CompletedProcess(command, status, out.read(), err.read() + message)
 
 
 def once(url, query, *options, **environment):
@@ -157,7 +160,13 @@ def write_to_victoria(url, lines):
     requests.post(f"{url}/write", lines, timeout=20).raise_for_status()
 
 
-def export_from_victoria(url, selector):
-    fetch(f"{url}/internal/force_flush")
-    reply = fetch(f"{url}/api/v1/export", end=int(time.time()) + 3600, **{"match[]": selector})
-    return list(map(json.loads, reply.text.splitlines()))
+def export_from_victoria(url, selector, samples):
+    """Once that many samples can be searched."""
+
+    def export():
+        fetch(f"{url}/internal/force_flush")
+        reply = fetch(f"{url}/api/v1/export", end=int(time.time()) + 3600, **{"match[]": selector})
+        found = list(map(json.loads, reply.text.splitlines()))
+        return sum(len(series["values"]) for series in found) == samples and found
+
+    return eventually(export, 60)

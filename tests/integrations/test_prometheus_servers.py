@@ -194,7 +194,7 @@ def test_victoria_metrics_gives_the_same_reading_and_its_padding_is_not_learnt(n
         wave = pd.Series(np.random.default_rng(0).normal(500, 5, len(seconds)).round(1), seconds)
         wave.iloc[2000:2020] = 0
         write_to_victoria(url, "\n".join(f"web,host=a rate={x} {t}000000000" for t, x in wave.items()))
-        eventually(lambda: sum(len(each["values"]) for each in export_from_victoria(url, "web_rate")) == 3300)
+        export_from_victoria(url, "web_rate", len(wave))
         for name, parameters in ("plain", ""), ("uncached", "?nocache=1"):
             state, began = tmp_path / name, time.time()
             run = once(url + parameters, "web_rate", "--history", "2h", "--state", state)
