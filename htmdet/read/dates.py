@@ -51,8 +51,8 @@ def read_frame(before: str, after: str) -> dict[str, Frame]:
     numeric, frames = NUMERIC_DATE.fullmatch(date), {}
     if not (numeric or WORDED_DATE.fullmatch(f"{date} {after}".strip())) or after.rstrip().endswith(","):
         return {}
-    first = numeric and (numeric[1] or numeric[2])
-    doubtful = first and len(first) <= 2
+    first = (numeric[1] or numeric[2]) if numeric else ""
+    doubtful = 0 < len(first) <= 2
     # A year comes first only if it has two digits or four, and no other number has four.
     for order in ORDERS[: 2 if len(first) == 1 or date[-4:].isdigit() else 3] if doubtful else ["ymd"]:
         with suppress(ValueError, OverflowError, TypeError):

@@ -5,6 +5,7 @@ import pyarrow as pa
 from htmdet.errors import InputError
 from htmdet.read.columns import Column, Table, listed
 from htmdet.read.keys import find_keys
+from htmdet.read.names import plain
 from htmdet.read.roles import LABELS, Roles, why_no_reading
 
 EARLY_ROWS = 100
@@ -12,10 +13,11 @@ EARLY_ROWS = 100
 
 class LateSigns:
     def __init__(self, table: Table, roles: Roles, late: list[Column]) -> None:
-        """With --each, columns whose readings begin late are added to `late`."""
+        """Columns whose readings begin late are added to `late`."""
         self._table, self._roles, self._late = table, roles, late
         self._first: list[pa.Table] = []
         self._rows, self.early = 0, True
+        self._open = not table.hints.values and "value" not in map(plain, roles.value_names)
         doubtful = {column for column, why in roles.left_out.items() if why in ("text", "empty", LABELS)}
         self._settled = {column for column in table.by_label.values() if column not in doubtful}
 
@@ -35,13 +37,9 @@ class LateSigns:
             (column := Column(table, old.label, old.place)).survey(piece)
             if column.kind == "number" and not why_no_reading(column):
                 self._settled.add(old)
-                if table.hints.each and not table.hints.values:
-                    self._late.append(column)
-                else:
-                    table.remark(
-                        f"the numbers of {old.label!r} begin late, and are not scored: "
-                        "pass --each, or name every column with --value"
-                    )
+                fate = "are scored on their own" if self._open else "are not scored: add them with --value"
+                table.remark(f"the numbers of {old.label!r} begin late, and {fate}")
+                self._late += [column] * self._open
 
     def _look_for_keys(self, sample: pa.Table) -> None:
         try:

@@ -89,8 +89,8 @@ class NumberReader:
         numbers, unreadable = None, flags(cells.is_null())
         with suppress(pa.ArrowInvalid):
             filled = pc.if_else(pc.equal(plain, ""), None, plain)
-            to_floats(filled[:20])  # Arrow is slow to fail on a long column
-            numbers = None if self.milli else to_floats(filled)
+            filled[:20].cast(pa.float64())  # Arrow is slow to fail on a long column
+            numbers = None if self.milli else filled.cast(pa.float64()).to_numpy(zero_copy_only=False)
         if numbers is None:
             fancy = ~matches(plain := trimmed(plain), PLAIN) | self.milli
             numbers = to_floats(pc.if_else(fancy, None, plain))
@@ -151,4 +151,5 @@ class NumberReader:
 
 
 def to_floats(cells: pa.Array) -> np.ndarray:
-    return np.array(cells.cast(pa.float64()).fill_null(np.nan))
+    """Unlike Arrow's cast, takes 1e999 in every version."""
+    return cells.fill_null("nan").to_numpy(zero_copy_only=False).astype(float)

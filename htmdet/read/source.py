@@ -64,7 +64,7 @@ class Source:
 
     @property
     def late_names(self) -> list[str]:
-        """With --each, the columns of a pipe whose numbers began after its first rows: `late0`, `late1`..."""
+        """The columns of a pipe whose numbers began after its first rows: `late0`, `late1`..."""
         return [column.label for column in self._reader.late]
 
     def in_time_order(self) -> Iterator[pa.Table]:

@@ -171,7 +171,7 @@ def test_a_slow_pipe_reports_series_and_fields_that_show_late(trickle):
         for at, time in enumerate(TIMES[:9])
     ]
     content = "\n".join(map(json.dumps, records))
-    assert "'errors' begin late, and are not scored" in trickle(content).attrs["remarks"]
+    assert "'errors' begin late, and are not scored" in trickle(content, values=["cpu"]).attrs["remarks"]
     assert list(trickle(content, values=["cpu", "errors"])["value1"][6:]) == [6, 7, 8]
-    rows = trickle(content, each=True)
+    rows = trickle(content)
     assert rows.attrs["late"] == ["errors"] and list(rows["late0"][6:]) == [6, 7, 8]
