@@ -100,7 +100,9 @@ def read_result(found: pd.DataFrame, values: Any, timestamps: Any = None, keys: 
         raise InputError("`found` must be the table that `run` returned, with all its columns")
     rows = np.zeros(len(found), ROW)
     for name in ROW.names or ():
-        rows[name] = pd.Index(CODED[name]).get_indexer(found[name]) if name in CODED else found[name]
+        rows[name] = (
+            pd.Index(CODED[name]).get_indexer(pd.Index(found[name])) if name in CODED else found[name]
+        )
     alarms = np.flatnonzero(rows["alarm"]).tolist()
     scores = Scores(rows, dict(zip(alarms, found["reason"].iloc[alarms], strict=True)))
     channels = tuple(found["channel"].cat.categories.tolist()) if "channel" in found else ()

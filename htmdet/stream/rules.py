@@ -95,7 +95,7 @@ class Rulebook(Part):
     def report_unused(self) -> None:
         """A pattern that matches nothing is most likely mistyped."""
         keys = list(map(key_text, self._model)) if isinstance(self._model, Fleet) else [None]
-        channels = list(map(str, channels_of(self._model))) or [self._value_name]
+        channels = [str(name) for name in channels_of(self._model) or [self._value_name]]
         for entry in (*self._applied.rule, *self._applied.silence) if self._path else ():
             if not entry.matches_any(keys, channels):
                 patterns = entry.model_dump(include={"key", "channel"}, exclude_none=True).items()

@@ -130,8 +130,8 @@ class Position:
             for name, own in rows.by_series():
                 if len(own := own[rows.instants[own] != NO_TIME]):
                     pieces[name].append((rows.instants[own], rows.values[own]))
-        for name, own in pieces.items():
-            instants, values = map(np.concatenate, zip(*own, strict=True))
+        for name, parts in pieces.items():
+            instants, values = map(np.concatenate, zip(*parts, strict=True))
             # Put back last, so that the series which have been idle longest come first.
             self._places[name] = self._places.pop(name, Place()).advanced(instants, values, self.local)
         self._unsettled, self._cells = [], 0
