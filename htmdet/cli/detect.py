@@ -34,7 +34,8 @@ from htmdet.stream.job import Job
 from htmdet.stream.options import RunOptions
 
 Out = Annotated[
-    Path | None, option("Output", "FILE", "Write a score for each row, as CSV; - for standard output.")
+    Path | None,
+    option("Output", "FILE", "Scores as CSV, or line protocol if it ends in .lp; - for standard output."),
 ]
 
 

@@ -14,6 +14,7 @@ from htmdet.stream.interface import Sink
 from htmdet.stream.interrupts import Stopped
 from htmdet.stream.job import Job
 from htmdet.stream.runner import Runner
+from htmdet.stream.sinks.line_protocol import LineProtocolFile
 from htmdet.stream.sinks.scores import ScoreFile
 from htmdet.stream.sinks.terminal import Terminal
 from htmdet.stream.sources.table import TableSource
@@ -76,6 +77,7 @@ def _sinks(job: Job, source: TableSource) -> tuple[Terminal, list[Sink]]:
     )
     sinks: list[Sink] = [terminal]
     if out:
+        sinks.insert(0, LineProtocolFile(out, source))
         others = job.report or job.events or job.notify
         sinks.insert(
             0, ScoreFile(out, source, needed=source.endless or bool(job.options.state) or not others)

@@ -16,9 +16,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from pydantic import BaseModel
 
 BLOCK_BYTES = 1 << 20
 LONGEST_LINE = 1 << 24
+
+
+class Written(BaseModel):
+    """How much of which file holds rows that the state has learnt."""
+
+    path: str
+    bytes: int
 
 
 def read_headings(path: Path) -> list[str]:

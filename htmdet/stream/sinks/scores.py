@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-from pydantic import BaseModel
 
 from htmdet.errors import ConfigError
 from htmdet.read.source import Source as Reader
@@ -19,16 +18,10 @@ from htmdet.stream.files import is_standard_output, naming
 from htmdet.stream.interface import Scored, Sink
 from htmdet.stream.runner import Runner
 from htmdet.stream.series import channels_of
-from htmdet.stream.sinks.continued import Leftover, drop_torn_line, read_headings
+from htmdet.stream.sinks.continued import Leftover, Written, drop_torn_line, read_headings
 from htmdet.stream.sinks.csv_text import Layout
+from htmdet.stream.sinks.line_protocol import writes_line_protocol
 from htmdet.stream.sources.table import TableSource
-
-
-class Written(BaseModel):
-    """How much of which file holds rows that the state has learnt."""
-
-    path: str
-    bytes: int
 
 
 class ScoreFile(Sink):
@@ -53,7 +46,7 @@ class ScoreFile(Sink):
         self._runner = runner
 
     def write(self, scored: Scored) -> None:
-        if not (reader := self._source.reader):
+        if not (reader := self._source.reader) or writes_line_protocol(self._path, reader):
             return
         if self._file is None:
             self._open(reader)

@@ -18,6 +18,7 @@ from htmdet.config import Config
 from htmdet.errors import ConfigError, StateError
 from htmdet.models.fleet import Fleet
 from htmdet.read.hints import Hints
+from htmdet.read.line_protocol import LINE_PROTOCOL, split_key
 from htmdet.read.rows import KEY_JOINT, array
 from htmdet.read.source import Source as Reader
 from htmdet.read.table import is_live
@@ -111,6 +112,9 @@ class TableSource(Source):
                 self._position.advance(self._position_rows(chunk.origin))
 
     def labels(self, key: Any) -> dict[str, str]:
+        if key and self.reader and self.reader.format == LINE_PROTOCOL:
+            measurement, tags, field = split_key(key)
+            return {**tags, "_measurement": measurement, "_field": field}
         columns = self._memory.columns or Columns()
         names = [] if key is None else [*columns.keys, *["column"] * columns.each] or ["key"]
         parts = key_text(key).split(KEY_JOINT)
