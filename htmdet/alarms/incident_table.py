@@ -54,7 +54,7 @@ def incidents(
 
     def when(moment: Moment) -> Any:
         if moment.instant == NO_TIME:
-            return moment.row // scored.width
+            return moment.row
         if not (zone or zoned):
             return pd.Timestamp(moment.instant)
         own = fixed_zone(timedelta(microseconds=(moment.wall - moment.instant) // 1000))
@@ -77,7 +77,7 @@ def incidents(
 
 def find_incidents(scored: Scored, timezone: str | None = None) -> list[Incident]:
     """`Moment.row` is a position in the input."""
-    batch, scores, channels, _ = scored
+    batch, scores, channels, width = scored
     if (order := time_order(batch.times.instant, batch.places)) is None:
         order = np.arange(len(scores))
     places = None if batch.places is None else batch.places[order]
@@ -89,7 +89,7 @@ def find_incidents(scored: Scored, timezone: str | None = None) -> list[Incident
         channels=scores.channels and ChannelScores(*(part[order] for part in scores.channels)),
     )
     tracker = IncidentTracker(channels, lambda key: timezone)
-    return all_incidents(tracker.add(batch, scores, order), tracker)
+    return all_incidents(tracker.add(batch, scores, order // width), tracker)
 
 
 def read_result(found: pd.DataFrame, values: Any, timestamps: Any = None, keys: Any = None) -> Scored:

@@ -107,6 +107,8 @@ def test_the_table_of_each_model(series):
     assert (keyed.key, keyed.end, keyed.reason) == ("web", alone.end, alone.reason)
 
     table = pd.DataFrame({"flat": 1.0, "web": series})
+    wide = at_the_fault(incidents(Fleet().run(table), table))
+    assert (wide.key, wide.id) == ("web", keyed.id)
     blamed = at_the_fault(incidents(MultiDetector(["web", "flat"]).run(table), table))
     assert (blamed.channel, blamed.channels) == ("web", ("web",))
 
