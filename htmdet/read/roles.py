@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -73,6 +73,8 @@ def reasons(left_out: dict[Column, str]) -> str:
 
 
 def assign_roles(table: Table, hints: Hints) -> Roles:
+    if table.content.format == LINE_PROTOCOL:  # whose first lines may show no time
+        hints = replace(hints, time=hints.time or ["time"], time_format=hints.time_format or "epoch")
     values, context = ([*map(table.find, given)] for given in (hints.values, hints.context))
     keys, time = ([] if says_none(given) else [*map(table.find, given)] for given in (hints.keys, hints.time))
     taken = Counter(values + context + keys + time)

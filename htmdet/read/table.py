@@ -93,7 +93,7 @@ def recognise(head: str, hints: Hints, live: bool, ended: bool = False) -> Parse
         return document_content
     if 2 * sum(line[0] in "{[" and parse_record(line) is not None for line in content) >= len(content):
         return json_lines_content
-    if 2 * sum(bool(POINT.match(line)) for line in content) > len(content):
+    if 2 * sum(bool(POINT.match(line)) for line in content) >= len(content):
         return line_protocol_content
     layout = find_layout("\n".join(lines) + "\n", hints)
     return layout and (lambda blocks: delimited_content(blocks, layout, live))

@@ -77,7 +77,8 @@ class TimeReader:
             return np.where(coarse, (instants + SECOND // 2) // SECOND * SECOND, instants)
         instants = epoch_instants(numbers) if self.form == "epoch" else scaled(numbers, UNITS[self.form])
         if self.form == "epoch" and (reset := (instants == NO_TIME) & (numbers >= 0)).any():
-            usual = np.median(self.columns[0].numbers)  # a clock that restarts at 0 keeps its unit
+            # A clock that restarts at 0 keeps its unit.
+            usual = max(self.columns[0].numbers[:3], default=np.inf)
             unit = next(unit for unit in UNITS.values() if usual * unit < LAST_EPOCH or unit == 1)
             instants[reset] = scaled(numbers[reset], unit)
         if (beyond_floats := (numbers > 2**53) & (instants != NO_TIME)).any():

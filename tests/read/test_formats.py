@@ -152,6 +152,12 @@ def test_line_protocol(read, trickle):
         assert list(rows["value0"]) == [1.5, 1, 3] and set(rows["instant"]) == {now}
 
 
+@pytest.mark.parametrize("first", ['log message="x" 1', "cpu a=1,,", "broken"])
+def test_a_first_line_with_no_number_costs_a_pipe_nothing(trickle, first):
+    rows = trickle(f"{first}\nmem used=3i {TIMES.asi8[0]}\n")
+    assert (rows["key"][1], rows["instant"][1], rows["value0"][1]) == ("mem used", TIMES.asi8[0], 3)
+
+
 def zipped(content):
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", content)
