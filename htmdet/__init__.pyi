@@ -1,3 +1,4 @@
+from .alarms.incident_table import incidents as incidents
 from .config import Config as Config
 from .demo import demo_metric as demo_metric
 from .models.detector import Detector as Detector
@@ -6,4 +7,6 @@ from .models.multi.detector import MultiDetector as MultiDetector
 from .presets import make_config as make_config
 from .replay import replay_alarms as replay_alarms
 from .replay import replay_scores as replay_scores
+from .report.results import plot as plot
+from .report.results import write_report as write_report
 from .result import Result as Result

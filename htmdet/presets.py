@@ -9,36 +9,24 @@ from htmdet.errors import ConfigError
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "blind": True,
-        "value": {"bits": 256, "active": 25},
+        "value": {"bits": 128, "active": 21, "padding": 0.1, "radius": 0.2},
         "time.role": "absent",
-        "pooler": {"columns": 512, "active": 20, "potential": 0.25},
+        "pooler": {"columns": 256, "active": 10, "potential": 0.4},
         "memory": {
-            "threshold": 6,
-            "match_threshold": 6,
+            "max_segments": 4,
+            "threshold": 4,
+            "match_threshold": 4,
             "decrement": 0.002,
             "initial": 0.4,
-            "new_synapses": 12,
+            "new_synapses": 8,
             "distinct_draws": True,
             "max_synapses": 64,
             "punishment": 0,
         },
-        "blend": {  # weights, irregularity and evenness are from experiments/fit_default.py
-            "sequence": {"weight": 451.0},
-            "extreme": {"weight": 93.2},
-            "drift": {"weight": 6.84},
-            "jump": {"weight": 5.79},
-            "spike": {"decisive": 0.3},
-            "cycle": {"weight": 1.42},
-            "daily": {"weight": 33.8},
-            "volatility": {"decisive": 0.65},
-            "irregularity": 2.04,
-            "evenness": 4.09,
-            "habit": 8.0,
-        },
-        "alarm": {"threshold": 0.5, "refractory": 30, "hold": 10, "escalation": 2.5},
+        "alarm": {"threshold": 0.5, "warmup": 20, "refractory": 2, "hold": 2, "escalation": 2.5},
     },
-    "first-order": {},
-    "effective-steps": {"memory.effective_step": 0.2, "alarm.threshold": 0.5},
+    "first-order": {"memory.keep_winner": True},
+    "effective-steps": {"memory.keep_winner": True, "memory.effective_step": 0.2, "alarm.threshold": 0.5},
     # The settings of NAB's numentaTM entry.
     "nupic": {
         "value": {"encoder": "random-distributed", "active": 21, "padding": 0.2},
@@ -49,7 +37,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "alarm.threshold": 0.5,
     },
 }
-_SHORTHANDS = {"sensitivity": "alarm.sensitivity", "alarms_per_day": "alarm.per_day"}
+_SHORTHANDS = {
+    "alarms_per_day": "alarm.per_day",
+    **{
+        name: f"alarm.{name}"
+        for name in ("sensitivity", "direction", "min_change", "min_duration", "no_data")
+    },
+}
 
 
 def make_config(preset: str | Config = "default", **overrides: Any) -> Config:

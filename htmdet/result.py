@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from htmdet.signals.explain import REASONS
+from htmdet.signals.causes import CAUSES
 
-CAUSES = (*REASONS, "out of step with related channels")
 ENDINGS = ("", "recovered", "new normal", "marked normal", "silenced")
+RECOVERED, NEW_NORMAL, MARKED_NORMAL, SILENCED = range(1, len(ENDINGS))
 
 
 class Result(NamedTuple):

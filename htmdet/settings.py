@@ -10,6 +10,8 @@ from htmdet.errors import ConfigError
 
 Share = Annotated[float, Field(ge=0, le=1)]
 PositiveShare = Annotated[float, Field(gt=0, le=1)]
+Positive = Annotated[float, Field(gt=0, le=1e12)]
+Span = Annotated[float, Field(ge=1, le=1e6)]
 Count = Annotated[int, Field(ge=1, le=1024)]
 Rows = Annotated[int, Field(ge=0, le=10**9)]
 

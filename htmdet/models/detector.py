@@ -2,108 +2,198 @@
 
 import functools
 import threading
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from htmdet.alarms.reasons import explain
-from htmdet.check.stream import BUDGET_NEEDS_TIME, check_budget_times, check_stream
+from htmdet.alarms.settings import RULES
+from htmdet.alarms.stage import NO_SILENCES, Alarms, end_incident, reconfigured
+from htmdet.check.order import time_order
+from htmdet.check.stream import check_stream
 from htmdet.check.timestamps import NO_TIME, Times, check_timestamp, check_timestamps
 from htmdet.check.values import check_value
-from htmdet.compiled.bits import word_count
+from htmdet.compiled.handle import Handle
 from htmdet.config import Config
 from htmdet.errors import ConfigError, InputError
-from htmdet.models import storage
-from htmdet.models.calls import pack, step_many, step_one
-from htmdet.models.engine import Engine, enlarge, make_engine, signal_names
-from htmdet.models.migrations import MIGRATIONS
+from htmdet.htm.encode import given_words
+from htmdet.models import default, storage
+from htmdet.models.engine import CALLS, Engine, compiled_step, layer_of, make_engine, make_room, signal_names
+from htmdet.models.local_time import LocalTime
+from htmdet.models.marks import mark_rows
+from htmdet.models.migrations import from_version_1
 from htmdet.models.model import Batch, Model
+from htmdet.models.spans import Span, check_span, with_silence
 from htmdet.presets import make_config
-from htmdet.result import ROW, Result, Scores, to_frame, to_result
+from htmdet.result import MARKED_NORMAL, ROW, Result, Scores, to_frame, to_result
 from htmdet.state import Snapshot, upgraded
-from htmdet.state.fields import Fields, own_arrays
+from htmdet.state.fields import Fields, copied, own_arrays
 
 _ROWS_PER_CALL = 65_536  # Python sees Ctrl-C only between calls
+_local_time = functools.cache(LocalTime)
+_parse_config = functools.lru_cache(maxsize=64)(Config.model_validate_json)
+_dump_config = functools.lru_cache(maxsize=64)(Config.model_dump_json)
 
 
 class Detector(Model):
     """Watches one stream.
 
     `preset` is a name or a `Config`. The keywords change it: `seed`, `sensitivity`, `alarms_per_day`,
-    `value_range` (for the published presets), or any group of settings, as in `memory={"threshold": 20}`.
+    `direction`, `min_change`, `min_duration`, `no_data`, `timezone`, `value_range` (for the published
+    presets), or any group of settings, as in `memory={"threshold": 20}`.
 
     >>> detector = Detector()
     >>> quiet = detector.run([20.0] * 500)
-    >>> bool(quiet["alarm"].any()), detector.update(35.0).alarm
-    (False, True)
+    >>> bool(quiet["alarm"].any()), detector.update(35.0).reason
+    (False, '35, where 20 is usual')
     """
 
     kind = "Detector"
 
     def __init__(self, preset: str | Config = "default", **overrides: Any) -> None:
-        self._config = config = make_config(preset, **overrides)
+        config = make_config(preset, **overrides)
         if config.needs_range and config.value_range is None:
             raise ConfigError(
                 f"the {config.preset} preset needs value_range=(low, high); the default preset needs none"
             )
-        self._needs_time = config.alarm.per_day is not None
-        self._lock = threading.Lock()  # the kernels release the GIL, and two at once would corrupt memory
-        self._twin: Detector | None = None  # for `peek`
-        self._twin_lead: tuple[Any, ...] | None = None  # the row that it is ahead by; () if level
-        self._step: Any = None  # compiled on first use
-        self._result = np.zeros(1, ROW)
-        self._adopt(make_engine(config))
+        self._start(config, make_engine(config))
 
     @property
     def config(self) -> Config:
         return self._config
 
-    def update(self, value: Any, timestamp: Any = None) -> Result:
-        """Score the next row, and learn from it."""
+    def update(self, value: Any, timestamp: Any = None, learn: bool = True) -> Result:
+        """Score the next row. Without `learn`, the stream moves on and nothing is learnt."""
         number = check_value(value)
         instant, wall = check_timestamp(timestamp)
         if self._needs_time and instant == NO_TIME and number == number:
-            raise InputError(BUDGET_NEEDS_TIME)
+            raise InputError(self._needs_time)
+        if self._local:
+            wall = self._local.wall(instant)
         with self._lock:
-            if self._step is None:
-                self._step = step_one(self._handle._numba_type_)
-            while not self._step(self._handle, number, instant, wall):
-                self._adopt(enlarge(self._engine))
+            while self._step is None or not self._step(self._handle, number, instant, wall, learn):
+                self._make_room()
+                self._step = compiled_step(self._config.blind, self._handle._numba_type_)
             if self._twin_lead is not None:
-                self._twin_lead = () if self._twin_lead == (number, instant, wall) else None
+                self._twin_lead = () if learn and self._twin_lead == (number, instant, wall) else None
             result = to_result(self._result.item(0), "")
             return result._replace(reason=_reason(self._result[0], number, wall)) if result.alarm else result
 
-    def run(self, values: Any, timestamps: Any = None) -> pd.DataFrame:
+    def run(self, values: Any, timestamps: Any = None, learn: bool = True) -> pd.DataFrame:
         """`update` for each row in turn, but faster. A Series lends its index, as timestamps too."""
         numbers, times, index = check_stream(values, timestamps)
-        return to_frame(self.score(Batch(numbers, times)), index)
+        return to_frame(self.score_by_time(Batch(numbers, times), learn), index)
 
     def score(self, batch: Batch, learn: bool = True) -> Scores:
-        return self._run(batch.values, batch.times, batch.bits, signals=0)[0]
+        return score_each([self], batch, [len(batch.values)], learn)
 
     def signals(self, values: Any, timestamps: Any = None) -> pd.DataFrame:
         """Like `run`, but returns what each row's score was made from."""
         numbers, times, index = check_stream(values, timestamps)
+        batch, order = Batch(numbers, times), time_order(times.instant)
         names = list(signal_names(self._config))
-        return pd.DataFrame(self._run(numbers, times, None, len(names))[1], columns=names, index=index)
+        table = np.empty((len(numbers), len(names)), np.float32)
+        score_each([self], batch if order is None else batch.take(order), [len(numbers)], signals=table)
+        return pd.DataFrame(
+            table if order is None else table[np.argsort(order)], columns=names, index=index, copy=False
+        )
 
     def peek(self, value: Any, timestamp: Any = None) -> Result:
-        """What `update` would return, with nothing learnt."""
+        """What `update` would return, with the detector left as it is."""
         with self._lock:
-            self._twin = twin = self._twin or Detector(self._config)
-            if self._twin_lead != ():
-                twin._adopt(storage.duplicate(self._engine))
+            if self._twin is None or self._twin_lead != ():
+                self._twin = self.copy()
             self._twin_lead = None
-            result = twin.update(value, timestamp)
+            result = self._twin.update(value, timestamp)
             # If that row is learnt next, as river does, the twin is level again with no copying.
-            self._twin_lead = (check_value(value), *check_timestamp(timestamp))
+            instant, wall = check_timestamp(timestamp)
+            self._twin_lead = (
+                check_value(value),
+                instant,
+                self._local.wall(instant) if self._local else wall,
+            )
             return result
+
+    def forecast(self, timestamps: Any) -> pd.DataFrame:
+        """`expected`, `low` and `high` at later times, or for so many rows ahead. NaN where unknown."""
+        with self._lock:
+            if isinstance(timestamps, int | np.integer):
+                index: Any = pd.RangeIndex(1, int(timestamps) + 1, name="rows_ahead")
+                rows = index.to_numpy(float)
+            else:
+                index = timestamps if isinstance(timestamps, pd.Index) else pd.Index(list(timestamps))
+                times = self.on_own_clock(check_timestamps(index, len(index)))
+                if (times.wall == NO_TIME).any():
+                    raise InputError("forecast needs a time for every row, or a number of rows")
+                rows = -self._rows_before(times.wall) if self._config.blind else np.zeros(len(index))
+            known = self._config.blind and np.isfinite(rows).all()
+            found = default.forecast(self._engine.model, rows) if known else np.full((len(rows), 3), np.nan)
+        return pd.DataFrame(found, index=index, columns=["expected", "low", "high"])
+
+    def configure(self, **rules: Any) -> None:
+        """Change any rule, the sensitivity or the time zone, and keep what was learnt."""
+        if unknown := sorted(rules.keys() - set(RULES)):
+            raise ConfigError(f"{unknown[0]} cannot be changed on a detector; these can: {', '.join(RULES)}")
+        with self._lock:
+            self._set_config(make_config(self._config, **rules))
+            self._set_alarms(reconfigured(self._engine.alarms, self._config.alarm))
+
+    def mark(self, start: Any, end: Any, verdict: str) -> None:
+        """Say what a past stretch was. `start` and `end` are times, or row numbers from 0.
+
+        "normal" closes its incident, and keeps its like quiet. "incident" takes it out of the baseline.
+        """
+        if verdict not in ("normal", "incident"):
+            raise ConfigError(f"a stretch is marked 'normal' or 'incident', not {verdict!r}")
+        if verdict == "incident" and not self._config.blind:
+            raise ConfigError(f"the {self._config.preset} preset has no baseline to take an incident out of")
+        with self._lock:
+            span, (model, alarms, *_) = self._span(start, end), self._engine
+            now, by_rows = alarms.now[0], span.rows[0] != NO_TIME
+            if not now["rows"]:
+                return
+            if not by_rows and self.seen[0] is None:
+                raise InputError("this stream has no timestamps: give row numbers")
+            if self._config.blind:
+                ago = (
+                    now["position"] - 1.0 - np.array(span.rows)
+                    if by_rows
+                    else self._rows_before(np.array(span.walls))
+                )
+                if ago[0] >= 0:
+                    mark_rows(Handle(model), Handle(alarms), ago[0], ago[1], verdict == "normal")
+            first, last = span.rows if by_rows else span.instants
+            onset, latest = (
+                (now["onset_row"] - 1, now["position"] - 1) if by_rows else (now["onset"], self.seen[0])
+            )
+            if verdict == "normal" and first <= latest and last >= onset:
+                end_incident(alarms, MARKED_NORMAL)
+            self._twin_lead = None
+
+    def silence(self, start: Any, end: Any) -> None:
+        """From `start` to `end`, raise no alarm and learn nothing."""
+        with self._lock:
+            alarms = self._engine.alarms
+            silences = with_silence(alarms.silences, self._span(start, end), self._engine.seen["latest"][0])
+            self._set_alarms(alarms._replace(silences=silences))
+
+    def unsilence(self, start: Any, end: Any) -> None:
+        """Withdraw the silence with just this start and end."""
+        with self._lock:
+            alarms = self._engine.alarms
+            others = (alarms.silences != self._span(start, end).instants).any(axis=1)
+            self._set_alarms(alarms._replace(silences=alarms.silences[others]))
+
+    @property
+    def silences(self) -> list[tuple[int, int]]:
+        """The first and last instant of each, in nanoseconds since 1970."""
+        return [(first, last) for first, last in self._engine.alarms.silences.tolist()]
 
     def columns(self) -> tuple[np.ndarray, np.ndarray]:
         """The active columns and the bursting ones, at the latest effective step."""
-        layer = self._engine.layer
+        layer = layer_of(self._engine)
         active, bursting = (
             np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
             for words in (layer.last_active, layer.bursting)
@@ -121,58 +211,121 @@ class Detector(Model):
         """Bytes of state, without the tables that detectors share."""
         return sum(array.nbytes for _, array in own_arrays(self._engine))
 
+    def on_own_clock(self, times: Times) -> Times:
+        """The times as this detector reads them, which differs only if it has a `timezone`."""
+        return Times(times.instant, self._local.walls(times.instant)) if self._local else times
+
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        with self._lock:
+            twin._start(self._config, copied(self._engine))
+        return twin
+
     def snapshot(self) -> Snapshot:
         with self._lock:  # copied, because another thread may score while they are written
             arrays, records = storage.save_engine(self._engine)
-            arrays = {name: array.copy() for name, array in arrays.items()}
-            return Snapshot({"config": self._config.model_dump_json(), "records": records}, arrays)
+            meta = {"config": _dump_config(self._config), "records": records, "silences": self.silences}
+            return Snapshot(meta, {name: array.copy() for name, array in arrays.items()})
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:
-        snapshot = upgraded(snapshot, MIGRATIONS)
-        detector = cls(_parse_config(snapshot.meta["config"]))
-        detector._adopt(
-            storage.load_engine(detector._engine, Fields(snapshot.arrays, snapshot.meta["records"]))
-        )
+        meta, arrays, *_ = upgraded(snapshot, {1: functools.partial(from_version_1, cls)})
+        detector = cls(_parse_config(meta["config"]))
+        detector._adopt(storage.load_engine(detector._engine, Fields(arrays, meta["records"])))
+        silences = np.array(meta["silences"], np.int64).reshape(-1, 2) if meta["silences"] else NO_SILENCES
+        detector._set_alarms(detector._engine.alarms._replace(silences=silences))
         return detector
 
     def __repr__(self) -> str:
         return f"<Detector {self._config.preset!r} after {self._engine.alarms.now['rows'][0]} rows>"
 
+    def _start(self, config: Config, engine: Engine) -> None:
+        self._lock = threading.RLock()  # the kernels release the GIL, and two at once would corrupt memory
+        self._twin: Detector | None = None  # for `peek`
+        self._set_config(config)
+        self._adopt(engine)
+
+    def _set_config(self, config: Config) -> None:
+        self._config, self._needs_time = config, config.alarm.needs_time
+        self._local = _local_time(config.timezone) if config.timezone else None
+
+    def _set_alarms(self, alarms: Alarms) -> None:
+        self._adopt(self._engine._replace(alarms=alarms))
+
     def _adopt(self, engine: Engine) -> None:
-        self._engine = engine
-        self._handle = pack(engine, self._result)
+        self._engine, self._result = engine, engine.result
+        self._handle: Any = None  # made before the next row, as is the step
+        self._step: Any = None
+        self._twin_lead: tuple[Any, ...] | None = None  # the row that the twin is ahead by; () if level
 
-    def _run(
-        self, values: np.ndarray, times: Times, context: np.ndarray | None, signals: int
-    ) -> tuple[Scores, np.ndarray]:
-        count, words = len(values), word_count(self._config.context.bits)
-        times = check_timestamps(times, count)
-        if context is None:
-            context = np.zeros((count, words), dtype=np.int64)
-        elif context.shape != (count, words):
-            raise InputError(f"context must have the shape {(count, words)}, not {context.shape}")
-        if self._needs_time:
-            check_budget_times(values, times)
+    def _make_room(self) -> None:
+        self._engine = make_room(self._engine, self._config)
+        self._handle = Handle(self._engine)
 
-        rows = (np.require(values, np.float64, ["C", "W"]), *times, np.require(context, np.int64, ["C", "W"]))
-        results, table = np.zeros(count, ROW), np.empty((count, signals))
+    def _span(self, start: Any, end: Any) -> Span:
+        return check_span(start, end, self._local, int(self._engine.seen["utc_offset"][0]))
+
+    def _rows_before(self, walls: np.ndarray) -> np.ndarray:
+        """How many usual steps before the latest row each time is."""
+        clock = self._engine.model.clock[0]
+        if clock["position"] and not clock["timed"]:
+            raise InputError("this stream has no timestamps: give a number of rows")
+        return (clock["wall"] - walls * 1e-9) / clock["step"]
+
+    def _step_rows(
+        self, row: int, end: int, rows: tuple[np.ndarray, ...], learn: bool, *found: np.ndarray
+    ) -> None:
         with self._lock:
-            self._twin_lead = None
-            row = 0
-            while row < count:
-                stop = min(row + _ROWS_PER_CALL, count)
-                row = step_many(self._handle, row, stop, rows, results, table)
-                if row < stop:
-                    self._adopt(enlarge(self._engine))
-        alarms = np.flatnonzero(results["alarm"]).tolist()
-        return Scores(
-            results, {row: _reason(results[row], values[row], times.wall[row]) for row in alarms}
-        ), table
+            self._twin_lead, step_many = None, CALLS[self._config.blind].step_many
+            while row < end:
+                stop = min(row + _ROWS_PER_CALL, end)
+                if (
+                    self._handle is None
+                    or (row := step_many(self._handle, row, stop, rows, learn, *found)) < stop
+                ):
+                    self._make_room()
+
+
+def score_each(
+    detectors: Sequence[Detector],
+    batch: Batch,
+    ends: Sequence[int],
+    learn: bool = True,
+    signals: np.ndarray | None = None,
+) -> Scores:
+    """Give each detector its rows of one batch: those from the end before its own, up to its own.
+
+    The detectors share all settings but the rules. If any row is refused, none is learnt.
+    """
+    count = len(batch.values)
+    values, times = np.require(batch.values, np.float64, ["C", "W"]), check_timestamps(batch.times, count)
+    words = given_words(detectors[0].config) if detectors else 0
+    bits = (
+        np.zeros((count, words), np.int64)
+        if batch.bits is None
+        else np.require(batch.bits, np.int64, ["C", "W"])
+    )
+    if bits.shape != (count, words):
+        raise InputError(f"context must have the shape {(count, words)}, not {bits.shape}")
+    spans = list(zip(detectors, [0, *ends], ends, strict=False))
+    if (untimed := (times.instant == NO_TIME) & ~np.isnan(values)).any():
+        for detector, start, end in spans:
+            if detector._needs_time and untimed[start:end].any():
+                raise InputError(detector._needs_time)
+    walls = times.wall
+    if zones := {detector._local: detector for detector in detectors if detector._local}:
+        walls, local = walls.copy(), {zone: each.on_own_clock(times).wall for zone, each in zones.items()}
+        for detector, start, end in spans:
+            if detector._local:
+                walls[start:end] = local[detector._local][start:end]
+
+    rows, results = (values, times.instant, walls, bits), np.zeros(count, ROW)
+    signals = np.empty((count, 0), np.float32) if signals is None else signals
+    for detector, start, end in spans:
+        detector._step_rows(int(start), int(end), rows, bool(learn), results, signals)
+    alarms = np.flatnonzero(results["alarm"]).tolist()
+    return Scores(results, {row: _reason(results[row], values[row], walls[row]) for row in alarms})
 
 
 def _reason(row: np.void, value: float, wall: int) -> str:
     return explain(row["cause"], value, row["expected"], row["low"], row["high"], wall)
-
-
-_parse_config = functools.lru_cache(maxsize=64)(Config.model_validate_json)

@@ -1,132 +1,131 @@
-"""One record's way through the stages. Every interface of the package ends in `step`."""
+"""One row's way through a model and the alarm stage. Every interface of the package ends in `step`."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
-from htmdet.alarms.stage import ALARM, WARMING_UP, Alarms, judge, make_alarms
+from htmdet.alarms.stage import Alarms, decide, is_silenced, make_alarms
 from htmdet.check.timestamps import NO_TIME
 from htmdet.compiled.arrays import record
-from htmdet.compiled.bits import clear, copy
-from htmdet.compiled.jit import inline, stage
+from htmdet.compiled.bits import copy
+from htmdet.compiled.jit import inline, kernel, stage
 from htmdet.config import Config
-from htmdet.htm.encode import Encoder, encode, make_encoder
-from htmdet.htm.layer import (
-    ACTIVE,
-    BURSTING,
-    COUNTS,
-    Layer,
-    enlarge_layer,
-    layer_has_room,
-    make_layer,
-    step_layer,
-)
-from htmdet.htm.score import Scorer, make_scorer, score_columns
-from htmdet.signals.blend import Blend, make_blend, score_parts
-from htmdet.signals.explain import UNFAMILIAR, explain
-from htmdet.signals.observe import Views, learn_views, look, make_views, note_missing
-from htmdet.signals.parts import SIGNALS, measure_layer, measure_views
-from htmdet.signals.relearn import Relearning, catch_up, follow, make_relearning
-from htmdet.state.fields import Scratch
+from htmdet.htm.layer import Layer, enlarge_layer
+from htmdet.models import default, published
+from htmdet.models.default import Default
+from htmdet.result import ROW
+from htmdet.state.fields import Scratch, with_array
 
 
 class Engine(NamedTuple):
-    blind: bool
-    low: float
-    high: float
-    views: Views
-    relearning: Relearning
-    encoder: Encoder
-    layer: Layer
-    signals: Scratch
-    scorer: Scorer
-    blend: Blend
+    model: Any  # a Default or a Published
     alarms: Alarms
     seen: np.ndarray
+    result: Scratch  # of a single row
+    no_bits: Scratch
+
+
+def make_engine(config: Config) -> Engine:
+    return Engine(
+        model=default.make_default(config) if config.blind else published.make_published(config),
+        alarms=make_alarms(config.alarm),
+        seen=record(latest=NO_TIME, rows_at_latest=0, arriving=NO_TIME, rows_arriving=0, utc_offset=0),
+        result=np.zeros(1, ROW),
+        no_bits=np.zeros(0, np.int64),
+    )
 
 
 def signal_names(config: Config) -> tuple[str, ...]:
     """What a row's score is made from."""
-    return SIGNALS if config.blind else COUNTS
+    return (default if config.blind else published).SIGNAL_NAMES
 
 
-def make_engine(config: Config) -> Engine:
-    encoder = make_encoder(config)
-    low, high = config.value_range or (0.0, 1.0)
-    return Engine(
-        blind=config.blind,
-        low=low,
-        high=high,
-        views=make_views(config),
-        relearning=make_relearning(config),
-        signals=np.zeros(len(signal_names(config))),
-        encoder=encoder,
-        layer=make_layer(config, config.pooler_inputs, len(encoder.context)),
-        scorer=make_scorer(config),
-        blend=make_blend(config),
-        alarms=make_alarms(config.alarm),
-        seen=record(latest=NO_TIME, rows_at_latest=0, arriving=NO_TIME, rows_arriving=0),
-    )
+def layer_path(engine: Engine) -> str:
+    return "model.states.sequence.layer" if isinstance(engine.model, Default) else "model.layer"
 
 
-def enlarge(engine: Engine) -> Engine:
-    """The same state, in arrays with room for at least one more step."""
-    return engine._replace(layer=enlarge_layer(engine.layer))
+def layer_of(engine: Engine) -> Layer:
+    return functools.reduce(getattr, layer_path(engine).split("."), engine)  # type: ignore[return-value]
+
+
+def make_room(engine: Engine, config: Config) -> Engine:
+    """The same state, ready for at least one more step."""
+    if isinstance(engine.model, Default):
+        engine = engine._replace(model=default.make_room(engine.model, config))
+    return with_array(engine, layer_path(engine), enlarge_layer(layer_of(engine)))
 
 
 @inline
-def get_ready(engine: Engine) -> bool:
-    """Call before each step. If it returns False, `enlarge` the engine and call it again."""
-    if engine.blind and not catch_up(engine.relearning, engine.views.history, engine.encoder, engine.layer):
-        return False
-    return layer_has_room(engine.layer)
-
-
-@stage
-def step(engine: Engine, value: float, instant: int, wall: int, context: np.ndarray, result: Any) -> None:
-    """Fill in `result`, a record of ROW."""
-    missing = result["missing"] = math.isnan(value)
-    alarms = engine.alarms.now[0]
-    result["expected"] = result["low"] = result["high"] = math.nan
-    result["score"], result["alarm"], result["warmup"], result["cause"] = 0.0, False, False, 0
-    result["onset_rows"], result["onset_seconds"], result["ending"] = 0, 0.0, 0
-    result["threshold"] = engine.alarms.threshold
-    result["incident"] = was_open = 0 < alarms["rows"] <= alarms["quiet_until"]
-    _note_time(engine.seen, instant, missing)
-    if missing:
-        note_missing(engine.views, wall)
-        clear(engine.signals, len(engine.signals))
-        return
-    views, encoder, layer, signals = engine.views, engine.encoder, engine.layer, engine.signals
-    if engine.blind:
-        look(views, value, wall)
-        measure_views(views, signals)
-        learn_views(views)
-        follow(engine.relearning, views, encoder, layer, context)
-        measure_layer(views, layer.counts[BURSTING] / max(layer.counts[ACTIVE], 1), signals)
-        score, part = score_parts(engine.blend, signals)
-        reason = explain(views, signals, part)
-    else:
-        place = (value / 2 - engine.low / 2) / (engine.high / 2 - engine.low / 2)  # halves cannot overflow
-        encode(encoder, place, wall, context)
-        step_layer(layer, encoder.inputs, encoder.context)
-        copy(layer.counts, signals, len(signals))
-        score, reason = score_columns(engine.scorer, signals, value), UNFAMILIAR
-    verdict = judge(engine.alarms, score, instant)
-    result["score"], result["cause"] = score, reason
-    result["alarm"], result["warmup"] = verdict == ALARM, verdict == WARMING_UP
-    result["incident"] = alarms["rows"] <= alarms["quiet_until"]
-    result["ending"] = was_open and not result["incident"]
-
-
-@inline
-def _note_time(seen: np.ndarray, instant: int, missing: bool) -> None:
+def _note_time(seen: Any, instant: int, wall: int, missing: bool) -> None:
     """A last row with no value is not yet seen: a later export may fill it in."""
-    now = seen[0]
-    if instant != NO_TIME and instant >= now["latest"]:
-        now["rows_arriving"] = now["rows_arriving"] + 1 if instant == now["arriving"] else 1
-        now["arriving"] = instant
+    if instant != NO_TIME and instant >= seen.latest:
+        seen.rows_arriving = seen.rows_arriving + 1 if instant == seen.arriving else 1
+        seen.arriving, seen.utc_offset = instant, wall - instant
         if not missing:
-            at_latest = now["rows_at_latest"] + 1 if instant == now["latest"] else 1
-            now["latest"], now["rows_at_latest"] = instant, max(at_latest, now["rows_arriving"])
+            at_latest = seen.rows_at_latest + 1 if instant == seen.latest else 1
+            seen.latest, seen.rows_at_latest = instant, max(at_latest, seen.rows_arriving)
+
+
+class Calls(NamedTuple):
+    """Kernels on an engine's `Handle`. Both stop, before a row, when the engine needs `make_room`."""
+
+    step_one: Any
+    step_many: Any
+
+
+def _calls(has_room: Any, assess: Any) -> Calls:
+    """Made for each kind of model, so that only the one in use is compiled."""
+
+    @stage
+    def step(
+        engine: Engine, value: float, instant: int, wall: int, bits: np.ndarray, learn: bool, result: Any
+    ) -> None:
+        result.missing, result.score, result.cause, result.ending = math.isnan(value), 0.0, 0, 0
+        result.expected = result.low = result.high = math.nan
+        _note_time(engine.seen[0], instant, wall, result.missing)
+        silenced, needed = is_silenced(engine.alarms, instant), engine.alarms.opening
+        departure = assess(engine.model, value, wall, bits, learn and not silenced, silenced, needed, result)
+        decide(engine.alarms, result, value, departure, instant)
+
+    @kernel
+    def step_one(engine: Engine, value: float, instant: int, wall: int, learn: bool) -> bool:
+        if not has_room(engine.model):
+            return False
+        step(engine, value, instant, wall, engine.no_bits, learn, engine.result[0])
+        return True
+
+    @kernel
+    def step_many(
+        engine: Engine,
+        start: int,
+        stop: int,
+        rows: tuple[np.ndarray, ...],
+        learn: bool,
+        results: np.ndarray,
+        signals: np.ndarray,
+    ) -> int:
+        """Returns the row that it reached."""
+        values, instants, walls, bits = rows
+        for row in range(start, stop):
+            if not has_room(engine.model):
+                return row
+            step(engine, values[row], instants[row], walls[row], bits[row], learn, results[row])
+            copy(engine.model.signals, signals[row], signals.shape[1])
+        return stop
+
+    return Calls(step_one, step_many)
+
+
+CALLS = {True: _calls(default.has_room, default.assess), False: _calls(published.has_room, published.assess)}
+"""By whether the configuration is blind."""
+
+
+@functools.cache
+def compiled_step(blind: bool, handle_type: Any) -> Any:
+    """The compiled function itself, which saves numba's dispatch on each row."""
+    return CALLS[blind].step_one.compile(
+        (handle_type, numba.float64, numba.int64, numba.int64, numba.boolean)
+    )

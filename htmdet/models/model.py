@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from htmdet.check.order import time_order
 from htmdet.check.timestamps import Times
 from htmdet.config import Config
-from htmdet.result import Scores
+from htmdet.result import ChannelScores, Scores
 from htmdet.state import Saveable
 
 
@@ -27,6 +28,11 @@ class Batch(NamedTuple):
     bits: np.ndarray | None = None
     """[row, 64-bit word]: input for the HTM layer that the caller has encoded."""
 
+    def take(self, rows: np.ndarray) -> "Batch":
+        places, bits = (None if column is None else column[rows] for column in (self.places, self.bits))
+        context = [column[rows] for column in self.context]
+        return Batch(self.values[rows], self.times.take(rows), context, self.keys, places, bits)
+
 
 class Model(Saveable):
     @property
@@ -36,3 +42,14 @@ class Model(Saveable):
     @abstractmethod
     def score(self, batch: Batch, learn: bool = True) -> Scores:
         """Score the next rows. `run`, the commands and the integrations all come through here."""
+
+    def score_by_time(self, batch: Batch, learn: bool = True) -> Scores:
+        """`score`, oldest first. The results are in the order given."""
+        order = time_order(batch.times.instant, batch.places)
+        if order is None:
+            return self.score(batch, learn)
+        found, back = self.score(batch.take(order), learn), np.argsort(order)
+        channels = found.channels and ChannelScores(*(part[back] for part in found.channels))
+        return Scores(
+            found.rows[back], {int(order[row]): why for row, why in found.reasons.items()}, channels
+        )

@@ -2,14 +2,20 @@
 
 import numpy as np
 
+from htmdet.baseline.cycle import LAGS
+from htmdet.baseline.levels import EXPERTS, HORIZONS
+from htmdet.baseline.season import WEEK
+from htmdet.baseline.tails import BLOCKS
 from htmdet.compiled.arrays import resized
 from htmdet.htm.storage import check_layer, rows_in_use
-from htmdet.models.engine import Engine
-from htmdet.state.fields import Fields, fill, own_arrays, require, to_fields, with_array, within
+from htmdet.models.default import FOREVER, Default
+from htmdet.models.engine import Engine, layer_of, layer_path
+from htmdet.result import ENDINGS
+from htmdet.state.fields import Fields, fill, own_arrays, require, to_fields, with_array, with_rows, within
 
 
 def _rows_in_use(engine: Engine) -> dict[str, int]:
-    return {f"layer.{name}": rows for name, rows in rows_in_use(engine.layer).items()}
+    return {f"{layer_path(engine)}.{name}": rows for name, rows in rows_in_use(layer_of(engine)).items()}
 
 
 def save_engine(engine: Engine) -> Fields:
@@ -18,6 +24,8 @@ def save_engine(engine: Engine) -> Fields:
 
 def load_engine(fresh: Engine, saved: Fields) -> Engine:
     """Fill a fresh engine, made from the same configuration, with saved state."""
+    if isinstance(fresh.model, Default):
+        fresh = with_rows(fresh, int(saved.arrays["model.now"][saved.records["model.now"].index("room")]))
     fill(fresh, saved, growing=_rows_in_use(fresh))
     engine, in_use, empty = fresh, _rows_in_use(fresh), dict(own_arrays(fresh))
     require(
@@ -25,25 +33,45 @@ def load_engine(fresh: Engine, saved: Fields) -> Engine:
     )
     for name, rows in in_use.items():
         engine = with_array(engine, name, resized(saved.arrays.get(name, empty[name]), rows))
-    check_layer(engine.layer)
-    _check_counters(engine)
+    check_layer(layer_of(engine))
+    require(within(engine.alarms.now["rows"], 0, FOREVER), "row counts")
+    require(all(0 <= engine.alarms.now[name][0] < len(ENDINGS) for name in ("ending", "ended")), "endings")
+    if isinstance(engine.model, Default):
+        _check_default(engine.model)
+    else:
+        require(within(engine.model.scorer.likelihood.now["rows"], 0, FOREVER), "row counts")
     return engine
 
 
-def duplicate(engine: Engine) -> Engine:
-    for name, array in own_arrays(engine):
-        engine = with_array(engine, name, resized(array, len(array)))
-    return engine
-
-
-def _check_counters(engine: Engine) -> None:
-    views = engine.views
-    counted = (engine.scorer.likelihood, views, views.history, engine.alarms)
-    counters = [
-        *(stage.now["rows"] for stage in counted),
-        views.bands.rows,
-        engine.blend.usual.rows,
-        views.history.days_ago,
-    ]
-    require(within(np.concatenate(counters), 0, 2**62), "row counts")
-    require(0 <= views.cycle.now[0]["period"] <= len(views.cycle.differences), "period")
+def _check_default(model: Default) -> None:
+    baseline, position = model.baseline, int(model.clock["position"][0])
+    require(0 <= position <= model.now["room"][0] <= FOREVER, "rows")
+    counts = [baseline.cycle.now["rows"], model.states.precedent.now["rows"], baseline.levels.now["rows"]]
+    counts += [baseline.now["position"], baseline.now["taught"]]
+    require(
+        max(
+            baseline.cycle.now["rows"] - baseline.now["taught"],
+            model.states.precedent.now["rows"] - baseline.now["position"],
+        )
+        <= 0,
+        "rows",
+    )
+    for season in (baseline.days, baseline.turns):
+        slots = season.history.now["slots"]
+        counts += [slots, slots + (season.history.now["rows"] != 0), season.now["knots"]]
+        require(
+            within(season.cursors, 0, int(slots[0]) + 1) and within(season.now["days_known"], 0, WEEK + 1),
+            "echoes",
+        )
+        require(0 < season.now["width"][0] < FOREVER and 0 <= season.now["period"][0] < FOREVER, "seasons")
+    for tails in (baseline.healthy, model.judge.usual):
+        counts.append(tails.now["blocks"])
+        require(within(tails.counts, 0, min(int(tails.now["blocks"][0]), BLOCKS) + 1), "blocks")
+    require(within(np.concatenate(counts), 0, position + 1), "row counts")
+    require(
+        within(baseline.cycle.now["lag"], 0, min(max(int(baseline.cycle.now["rows"][0]) // 2, 1), LAGS)),
+        "cycle",
+    )
+    require(0 <= baseline.cycle.now["period"][0] < LAGS and 0 < model.clock["step"][0] < FOREVER, "steps")
+    experts = np.concatenate([baseline.levels.now["expert"], model.episode.regime.change["expert"]])
+    require(within(experts, 0, EXPERTS) and within(baseline.levels.now["horizon"], 0, HORIZONS), "levels")

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import numpy as np
 
+from htmdet.compiled.arrays import resized, zeros
 from htmdet.errors import StateError
 
 Scratch = Annotated[np.ndarray, "scratch"]
@@ -22,6 +23,16 @@ class Shares(NamedTuple):
     """Marks some arrays of an inner stage as `Shared`, where other users of that stage own theirs."""
 
     names: tuple[str, ...]
+
+
+class Grows(NamedTuple):
+    """Marks an array that needs one more place along an axis for each row of the stream, up to a limit."""
+
+    limit: int
+    axis: int = -1
+    backwards: bool = False
+    """Whether it fills from the end."""
+    blank: float = 0.0
 
 
 class Fields(NamedTuple):
@@ -62,9 +73,25 @@ def fill(stage: Any, saved: Fields, growing: Collection[str] = ()) -> None:
             array[...] = found
 
 
-def with_array(stage: Any, path: str, array: np.ndarray) -> Any:
+def with_array(stage: Any, path: str, array: Any) -> Any:
     field, _, rest = path.partition(".")
     return stage._replace(**{field: with_array(getattr(stage, field), rest, array) if rest else array})
+
+
+def with_rows(stage: Any, rows: int) -> Any:
+    """The same state, with room for this many rows in each array that `Grows`."""
+    parts = list(stage)
+    for at, (mark, part) in enumerate(zip(_marks(stage.__class__), stage, strict=True)):
+        if isinstance(mark, Grows) and (had := part.shape[mark.axis]) < min(rows, mark.limit):
+            shape, place = list(part.shape), [slice(None)] * part.ndim
+            shape[mark.axis] = length = min(rows, mark.limit)
+            place[mark.axis] = slice(length - had, None) if mark.backwards else slice(had)
+            parts[at] = zeros(tuple(shape), part.dtype)
+            parts[at][...] = mark.blank
+            parts[at][tuple(place)] = part
+        elif hasattr(part, "_fields"):
+            parts[at] = with_rows(part, rows)
+    return stage._make(parts)
 
 
 def require(condition: Any, what: str) -> None:
@@ -90,3 +117,14 @@ def _walk(stage: Any, prefix: str, skipped: tuple[str, ...], shared: tuple[str, 
 def _marks(kind: Any) -> list[Any]:
     hints = get_type_hints(kind, include_extras=True)
     return [getattr(hints.get(field), "__metadata__", [None])[0] for field in kind._fields]
+
+
+def copied(stage: Any, shared: tuple[str, ...] = ()) -> Any:
+    """The same state in arrays of its own."""
+    parts = list(stage)
+    for at, (field, mark, part) in enumerate(zip(stage._fields, _marks(stage.__class__), stage, strict=True)):
+        if hasattr(part, "_fields"):
+            parts[at] = copied(part, mark.names if mark else ())
+        elif isinstance(part, np.ndarray) and mark != "shared" and field not in shared:
+            parts[at] = resized(part, len(part)) if part.nbytes > 1024 else part.copy()
+    return stage._make(parts)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from htmdet.alarms.stage import ALARM, SUPPRESSED, judge_all, make_alarms
+from htmdet.alarms.stage import decide_all, make_alarms
 from htmdet.check.stream import check_budget_times, index_timestamps
 from htmdet.check.timestamps import Times, check_timestamp, check_timestamps
 from htmdet.check.values import check_value, check_values
+from htmdet.compiled.handle import Handle
 from htmdet.config import Config
 from htmdet.encoders import CATEGORY_BITS
 from htmdet.errors import InputError
@@ -33,6 +34,7 @@ from htmdet.models.multi.table import (
 )
 from htmdet.presets import make_config
 from htmdet.result import CAUSES, ChannelScores, Result, Scores, blank_rows, to_frame, to_result
+from htmdet.signals.causes import OUT_OF_STEP
 from htmdet.state import Snapshot
 
 CHUNK_ROWS = 4096
@@ -228,13 +230,16 @@ class MultiDetector(Model):
 
         most_strain = strain.max(axis=1)
         evidence = np.maximum(together, most_strain) * self._enough
-        score, verdicts = evidence / (1 + evidence), np.empty(len(values), np.int8)
-        judge_all(self._alarms, np.where(judged, score, np.nan), times.instant, verdicts)
-        alarm = verdicts == ALARM
-        reason = np.where(
-            most_strain > together, len(CAUSES) - 1, channels.cause[np.arange(len(values)), blamed]
+        score, found, nothing = (
+            evidence / (1 + evidence),
+            blank_rows(len(values)),
+            np.full(len(values), np.nan),
         )
-        return score, alarm, alarm | (verdicts == SUPPRESSED), reason, ~judged & ~missing, missing, blamed
+        found["score"], found["missing"] = score, ~judged
+        decide_all(Handle(self._alarms), found, nothing, nothing, times.instant)
+        alarm = found["alarm"]
+        reason = np.where(most_strain > together, OUT_OF_STEP, channels.cause[np.arange(len(values)), blamed])
+        return score, alarm, found["incident"], reason, ~judged & ~missing, missing, blamed
 
     def _keep_unexplained(self, own: np.ndarray, gaps: np.ndarray, times: Times) -> None:
         """Where the context predicts a channel, it is no more surprising than what that leaves over."""

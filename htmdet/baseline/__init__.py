@@ -1,0 +1,1 @@
+"""What to expect of a stream now, and how widely."""

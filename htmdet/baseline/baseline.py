@@ -1,0 +1,284 @@
+"""The baseline: `observe` sets a row against what was expected, and `teach` learns it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from htmdet.baseline import history as h
+from htmdet.baseline import levels as lv
+from htmdet.baseline import season as s
+from htmdet.baseline.calendar import Calendar, follow_clock_change, foresee_month, make_calendar, teach_month
+from htmdet.baseline.clock import DAY, is_weekend, rows_in
+from htmdet.baseline.cycle import Cycle, make_cycle, pass_rows, teach_cycle
+from htmdet.baseline.levels import CALENDAR, CYCLE, FLAT, LONG, MEDIUM, QUICK, Levels, make_levels
+from htmdet.baseline.season import Season, make_season
+from htmdet.baseline.settings import BaselineConfig
+from htmdet.baseline.tails import RARE, Tails, make_tails, teach_tails
+from htmdet.compiled.arrays import record
+from htmdet.compiled.jit import inline, stage
+from htmdet.compiled.tuning import constants
+from htmdet.state.fields import Scratch, Shared
+
+UP, DOWN, LASTING_UP, LASTING_DOWN = range(4)  # tracks of the healthy rows' errors
+BRIDGED_ROWS = 3  # missing rows that do not interrupt a stream
+FURTHEST = 1e6  # spreads
+
+
+class Baseline(NamedTuple):
+    settings: Shared
+    days: Season
+    turns: Season  # of the stream's own cycle, with rows for time
+    calendar: Calendar
+    cycle: Cycle
+    levels: Levels
+    healthy: Tails
+    centres: np.ndarray  # [expert], at the latest row
+    residuals: Scratch  # [expert]
+    errors: Scratch  # [UP | ... | LASTING_DOWN]
+    now: np.ndarray
+
+
+def make_baseline(config: BaselineConfig) -> Baseline:
+    days = make_season(config.season)
+    days.now[["period", "width"]] = DAY, DAY / s.SLOTS_A_PERIOD
+    return Baseline(
+        settings=constants(config),
+        days=days,
+        turns=make_season(config.season),
+        calendar=make_calendar(),
+        cycle=make_cycle(config.cycle),
+        levels=make_levels(config.level),
+        healthy=make_tails(LASTING_DOWN + 1, config.band_rarity),
+        centres=np.zeros(lv.EXPERTS),
+        residuals=np.zeros(lv.EXPERTS),
+        errors=np.zeros(LASTING_DOWN + 1),
+        now=record(
+            last=math.nan,
+            position=0,  # of the last value
+            taught=0,  # the position of the last one learnt
+            origin=0.0,
+            lasting=0.0,  # the recent mean error
+            phase=0.0,
+            share=1.0,
+            floor=0.0,
+            monthly=0.0,
+            untried=0,  # a weekend after weekdays alone, or the reverse
+        ),
+    )
+
+
+@inline
+def is_ready(baseline: Baseline) -> bool:
+    return baseline.levels.now[0].rows >= lv.FIRST_ROWS
+
+
+@inline
+def phase_at(baseline: Baseline, clock: Any, time: float, position: float) -> float:
+    """The share of the day that has passed, or of the cycle; NaN with neither."""
+    period = baseline.turns.now[0].period
+    if clock.timed and baseline.levels.now[0].expert != CYCLE:
+        return time / DAY - math.floor(time / DAY) if clock.step < DAY / 2 else math.nan
+    return position % period / period if period and period == math.floor(period) else math.nan
+
+
+@stage
+def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: Any) -> None:
+    """Fill in `reading`. `size` is that of the numbers from which the value was worked out."""
+    now, levels, centres = baseline.now[0], baseline.levels, baseline.centres
+    reading.value, reading.step, reading.position = value, clock.step, clock.position
+    reading.skipped = max(clock.position - now.position - 1, 0) if now.position else 0
+    reading.interrupted = not now.position or reading.skipped > BRIDGED_ROWS or clock.pause > 0
+    reading.change = 0.0 if reading.interrupted else value - now.last
+    levels.now[0].idle += reading.skipped + clock.pause / clock.step
+    if clock.pause:
+        _resume(baseline, clock)
+    before = centres[FLAT], centres[CALENDAR], centres[CYCLE]
+    _find_centres(baseline, clock, value)
+    now.last, now.position = value, clock.position
+    if not is_ready(baseline):
+        now.origin, reading.expected = value, math.nan
+        return
+
+    lv.set_spans(levels, clock)
+    expert = levels.now[0].expert if not math.isnan(centres[levels.now[0].expert]) else FLAT
+    horizon = lv.horizon_after(levels, levels.now[0].idle)
+    now.phase = phase_at(baseline, clock, clock.time, clock.position)
+    now.share, now.floor = lv.hourly_share(levels, now.phase), lv.least_spread(levels, size)
+    reading.expected = centres[expert] + levels.means[expert, horizon]
+    reading.spread = max(levels.errors[expert, horizon] * now.share, now.floor)
+    reading.noise = max(levels.errors[expert, QUICK] * now.share, now.floor)
+    reading.swing = max(levels.errors[FLAT, LONG], now.floor)
+    slow_spread = max(levels.errors[expert, LONG] * now.share, now.floor)
+    reading.error = _limited((value - reading.expected) / reading.spread)
+    reading.slow_error = _limited((value - centres[expert] - levels.means[expert, LONG]) / slow_spread)
+    reading.height = _limited((value - levels.means[FLAT, LONG]) / reading.swing)
+    reading.offset = value - now.origin
+    foreseen = centres[expert] - before[expert]
+    reading.unforeseen_change = reading.change - (
+        0.0 if reading.interrupted or math.isnan(foreseen) else foreseen
+    )
+    _set_against_envelope(baseline, clock, reading, horizon, slow_spread)
+    _set_against_band(baseline, clock, reading)
+
+
+@inline
+def _limited(spreads: float) -> float:
+    return min(max(spreads, -FURTHEST), FURTHEST)
+
+
+@stage
+def _resume(baseline: Baseline, clock: Any) -> None:
+    """After a pause, nothing says where in its own cycle the stream is."""
+    turns, levels = baseline.turns.now[0], baseline.levels
+    turns.since, turns.knots = clock.position - 0.5, 0
+    if clock.pause > DAY + clock.step and levels.now[0].expert == CALENDAR:
+        levels.now[0].expert, levels.rows[CALENDAR] = FLAT, 0  # the day, too, must prove itself again
+    clock.pause = 0.0
+
+
+@inline
+def monthly_part(baseline: Baseline, effect: float, share: float) -> float:
+    """Months agree on small things by chance."""
+    least = baseline.days.settings[0].weekly_evidence * baseline.levels.errors[CALENDAR, LONG] * share
+    return effect if abs(effect) > least else 0.0
+
+
+@stage
+def _find_centres(baseline: Baseline, clock: Any, value: float) -> None:
+    now, centres, days, turns = baseline.now[0], baseline.centres, baseline.days, baseline.turns
+    centres[CALENDAR] = math.nan
+    if clock.timed:
+        weekend = is_weekend(clock.time)
+        centres[CALENDAR] = s.foresee(days, clock.time, clock.step, weekend)
+        now.monthly = monthly_part(baseline, foresee_month(baseline.calendar, clock.wall), now.share)
+        centres[CALENDAR] += now.monthly
+        s.note_row(days, value)
+        known, alike = 0 if days.now[0].weeks_known else days.now[0].days_known, 0
+        for day in range(known):
+            alike += is_weekend(clock.time - (day + 1) * DAY) == weekend
+        now.untried = known > 0 and 2 * alike <= known
+    period = baseline.cycle.now[0].period
+    turns.now[0].width = max(math.ceil(period / s.SLOTS_A_PERIOD), 1)
+    in_days = period * clock.step / DAY
+    daily = (
+        clock.timed
+        and in_days > 0.5
+        and abs(in_days / math.floor(in_days + 0.5) - 1) < days.settings[0].peak_width
+    )
+    s.set_period(turns, 0.0 if daily else period)
+    centres[CYCLE] = s.foresee(turns, clock.position, 1.0, False)
+    s.note_row(turns, value)
+    for expert in range(lv.EXPERTS):
+        baseline.residuals[expert] = value - centres[expert]
+
+
+@stage
+def _set_against_envelope(
+    baseline: Baseline, clock: Any, reading: Any, horizon: int, slow_spread: float
+) -> None:
+    """With no season to go by, the envelope is the expected value itself."""
+    levels = baseline.levels
+    by_cycle = not math.isnan(baseline.centres[CYCLE]) and (
+        math.isnan(baseline.centres[CALENDAR]) or lv.misfit(levels, CYCLE) < lv.misfit(levels, CALENDAR)
+    )
+    season, expert = (baseline.turns, CYCLE) if by_cycle else (baseline.days, CALENDAR)
+    reading.above, reading.below = reading.error, -reading.error
+    reading.mean_above, reading.mean_below = reading.slow_error, -reading.slow_error
+    reading.usual_rise = reading.usual_drop = reading.shortfall = math.nan
+    if math.isnan(baseline.centres[expert] + season.envelope[s.HIGH]):
+        return
+    envelope, month = season.envelope, baseline.calendar.now[0]
+    higher, lower = (0.0, 0.0) if by_cycle else (month.highest, month.lowest)
+    value, slow_value = (
+        reading.value - levels.means[expert, horizon],
+        reading.value - levels.means[expert, LONG],
+    )
+    reading.above = min(reading.above, (value - envelope[s.HIGH] - higher) / reading.spread)
+    reading.below = min(reading.below, (lower - envelope[s.LOW] - value) / reading.spread)
+    reading.mean_above = min(reading.mean_above, (slow_value - envelope[s.MEAN_HIGH] - higher) / slow_spread)
+    reading.mean_below = min(reading.mean_below, (lower - envelope[s.MEAN_LOW] - slow_value) / slow_spread)
+    reading.usual_rise, reading.usual_drop = (
+        envelope[s.RISE] + higher - lower,
+        envelope[s.DROP] + higher - lower,
+    )
+    reading.shortfall = season.now[0].shortfall + min(levels.means[expert, MEDIUM], 0.0) * (
+        levels.now[0].expert != expert
+    )
+
+
+@inline
+def reach(baseline: Baseline, track: int, least: float) -> float:
+    edge = baseline.healthy.marks[track, RARE]
+    return edge if edge > least else least
+
+
+@stage
+def _set_against_band(baseline: Baseline, clock: Any, reading: Any) -> None:
+    now, error, errors = baseline.now[0], reading.error, baseline.errors
+    reading.band_up, reading.band_down = reach(baseline, UP, 1.0), reach(baseline, DOWN, 1.0)
+    settings = baseline.settings[0]
+    rows = min(rows_in(clock, settings.lasting, baseline.levels.settings[0].ratio), settings.lasting_rows)
+    now.lasting += (min(max(error, -reading.band_down), reading.band_up) + 1e-100 - now.lasting) / rows
+    errors[UP], errors[DOWN], errors[LASTING_UP], errors[LASTING_DOWN] = (
+        error,
+        -error,
+        now.lasting,
+        -now.lasting,
+    )
+    side, lasting_side = (UP, LASTING_UP) if error > 0 else (DOWN, LASTING_DOWN)
+    # The mean counts only as far as the row bears it out, so that recovery shows at once.
+    lasting = min(errors[lasting_side], errors[side]) / reach(baseline, lasting_side, 0.5)
+    reading.departure = math.copysign(
+        max(errors[side] / reach(baseline, side, 1.0), min(lasting, 1.0)), error
+    )
+
+
+@stage
+def teach(baseline: Baseline, clock: Any, reading: Any, healthy: bool) -> None:
+    """A row in an incident is only recorded, so that it can become normal if it lasts or recurs."""
+    now, levels, value = baseline.now[0], baseline.levels, reading.value
+    status = h.HEALTHY if healthy else h.INCIDENT
+    if clock.timed:
+        h.add_row(
+            baseline.days.history, clock.time, baseline.days.now[0].width, value, reading.change, status
+        )
+        if not math.isnan(baseline.centres[CALENDAR]):
+            teach_month(
+                baseline.calendar,
+                clock.wall,
+                baseline.residuals[CALENDAR] + now.monthly - levels.means[CALENDAR, LONG],
+            )
+    h.add_row(
+        baseline.turns.history, clock.position, baseline.turns.now[0].width, value, reading.change, status
+    )
+    lv.note_change(levels, reading.change)
+    if not is_ready(baseline):
+        lv.start_levels(levels, value)
+        return
+    pass_rows(baseline.cycle, clock.position - now.taught - 1)
+    now.taught = clock.position
+    teach_cycle(
+        baseline.cycle,
+        value,
+        levels.settings[0].outlier * max(reading.swing, math.sqrt(levels.squares[FLAT])),
+    )
+    if levels.now[0].expert == CALENDAR:
+        follow_clock_change(baseline.calendar, baseline.days, clock, levels.errors[CALENDAR, LONG])
+    if not healthy:
+        levels.now[0].idle += 1
+        return
+    lv.teach_levels(levels, baseline.residuals, now.phase, now.share, now.floor)
+    teach_tails(baseline.healthy, baseline.errors, clock)
+    lv.choose(
+        levels,
+        _has_proved(baseline, CALENDAR, DAY / clock.step),
+        _has_proved(baseline, CYCLE, baseline.turns.now[0].period),
+    )
+
+
+@inline
+def _has_proved(baseline: Baseline, expert: int, period_rows: float) -> bool:
+    return not math.isnan(baseline.centres[expert]) and baseline.levels.rows[expert] > max(
+        lv.FIRST_ROWS, period_rows / lv.PHASES
+    )

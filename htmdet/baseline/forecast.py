@@ -1,0 +1,47 @@
+"""What the baseline expects at other times than the next row's."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from htmdet.baseline import levels as lv
+from htmdet.baseline.baseline import DOWN, UP, Baseline, is_ready, monthly_part, phase_at, reach
+from htmdet.baseline.calendar import month_effect
+from htmdet.baseline.clock import HOUR, is_weekend
+from htmdet.baseline.season import centre_at
+from htmdet.compiled.jit import kernel, stage
+
+
+@stage
+def expect(baseline: Baseline, clock: Any, rows: float) -> tuple[float, float]:
+    """The value and its spread, so many usual steps after the latest row. The past gets the slowest level."""
+    levels, seconds = baseline.levels, rows * clock.step
+    lv.set_spans(levels, clock)
+    expert, centre = levels.now[0].expert, 0.0
+    share = lv.hourly_share(levels, phase_at(baseline, clock, clock.time + seconds, clock.position + rows))
+    if expert == lv.CALENDAR:
+        centre = centre_at(
+            baseline.days, clock.time + seconds, clock.step, is_weekend(clock.time + seconds), False
+        )
+        centre += monthly_part(
+            baseline, month_effect(baseline.calendar, math.floor((clock.wall + seconds) / HOUR)), share
+        )
+    elif expert == lv.CYCLE:
+        centre = centre_at(baseline.turns, clock.position + rows, 1.0, False, False)
+    if math.isnan(centre):
+        expert, centre = lv.FLAT, 0.0
+    horizon = lv.horizon_after(levels, levels.now[0].idle + rows) if rows > 0 else lv.LONG
+    return centre + levels.means[expert, horizon], max(
+        levels.errors[expert, horizon] * share, baseline.now[0].floor
+    )
+
+
+@kernel
+def forecast_rows(baseline: Baseline, clock: np.ndarray, rows: np.ndarray, found: np.ndarray) -> None:
+    """Fill `found` [row, expected | low | high], unless the baseline has yet to start."""
+    for at in range(len(rows) if is_ready(baseline) else 0):
+        expected, spread = expect(baseline, clock[0], rows[at])
+        found[at, 0] = expected
+        found[at, 1] = expected - reach(baseline, DOWN, 1.0) * spread
+        found[at, 2] = expected + reach(baseline, UP, 1.0) * spread

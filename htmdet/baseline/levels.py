@@ -1,0 +1,190 @@
+"""The level that each way of foreseeing leaves over, at four speeds, and which of them to go by.
+
+An *expert* is the calendar, the stream's own cycle, or no season at all. A *horizon* is the speed of a
+moving mean. Keeping the error of every pair lets one detector suit both a steady day and a random walk.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from htmdet.baseline.clock import rows_in
+from htmdet.baseline.settings import LevelConfig
+from htmdet.compiled.arrays import record
+from htmdet.compiled.jit import inline, stage
+from htmdet.compiled.tuning import constants
+from htmdet.state.fields import Scratch, Shared
+
+FLAT, CALENDAR, CYCLE = range(3)
+EXPERTS = 3
+QUICK, SHORT, MEDIUM, LONG = range(4)
+HORIZONS = 4
+FIRST_ROWS = 9  # whose medians start the levels, so that no wild first value can
+PHASES = 24
+SHARE, COUNT = range(2)
+
+
+class Levels(NamedTuple):
+    settings: Shared
+    first: np.ndarray  # the first values
+    means: np.ndarray  # [expert, horizon]
+    errors: np.ndarray  # [expert, horizon]: the mean size
+    squares: np.ndarray  # [expert]: the mean squared error, which shows who foresees rare peaks
+    rows: np.ndarray  # [expert]: how many its errors rest on
+    hourly: np.ndarray  # [SHARE | COUNT, phase]: the spread at each hour, as a share of the common one
+    spans: Scratch  # [horizon]: in rows
+    now: np.ndarray
+
+
+def make_levels(config: LevelConfig) -> Levels:
+    return Levels(
+        settings=constants(config),
+        first=np.zeros(FIRST_ROWS),
+        means=np.zeros((EXPERTS, HORIZONS)),
+        errors=np.zeros((EXPERTS, HORIZONS)),
+        squares=np.zeros(EXPERTS),
+        rows=np.zeros(EXPERTS),
+        hourly=np.stack([np.ones(PHASES), np.zeros(PHASES)]),
+        spans=np.zeros(HORIZONS),
+        now=record(rows=0, expert=FLAT, horizon=LONG, idle=0.0, changes=0, resolution=0.0),
+    )
+
+
+@stage
+def start_levels(levels: Levels, value: float) -> None:
+    now, first = levels.now[0], levels.first
+    first[now.rows] = value
+    now.rows += 1
+    if now.rows == FIRST_ROWS:
+        _sort(first)
+        middle = first[FIRST_ROWS // 2]
+        for row in range(FIRST_ROWS):
+            first[row] = abs(first[row] - middle)
+        _sort(first)
+        for horizon in range(HORIZONS):
+            levels.means[FLAT, horizon], levels.errors[FLAT, horizon] = middle, first[FIRST_ROWS // 2 + 1]
+        levels.rows[FLAT], levels.squares[FLAT] = FIRST_ROWS, levels.errors[FLAT, LONG] ** 2
+
+
+@stage
+def _sort(numbers: np.ndarray) -> None:
+    for end in range(1, len(numbers)):
+        for at in range(end, 0, -1):
+            numbers[at - 1], numbers[at] = (
+                min(numbers[at - 1], numbers[at]),
+                max(numbers[at - 1], numbers[at]),
+            )
+
+
+@inline
+def note_change(levels: Levels, change: float) -> None:
+    """A stream that moves in whole steps cannot be foreseen more finely. Its first step sets no scale."""
+    now = levels.now[0]
+    if change:
+        now.resolution = min(now.resolution, abs(change)) if now.changes else abs(change)
+        now.changes += 1
+
+
+@stage
+def set_spans(levels: Levels, clock: Any) -> None:
+    settings, spans = levels.settings[0], levels.spans
+    spans[QUICK] = settings.quick_rows
+    spans[SHORT] = rows_in(clock, settings.short, spans[QUICK] * settings.ratio)
+    spans[MEDIUM] = rows_in(clock, settings.medium, spans[SHORT] * settings.ratio)
+    spans[LONG] = rows_in(clock, settings.long, spans[MEDIUM] * settings.ratio)
+    spans[SHORT] = min(spans[SHORT], math.sqrt(spans[QUICK] * spans[MEDIUM]))
+
+
+@stage
+def horizon_after(levels: Levels, rows: float) -> int:
+    """A level says little about a time further off than it reaches back."""
+    horizon = levels.now[0].horizon
+    while horizon < LONG and rows > levels.spans[horizon]:
+        horizon += 1
+    return horizon
+
+
+@inline
+def least_spread(levels: Levels, size: float) -> float:
+    """`size` is that of the values, below whose rounding nothing can be told."""
+    now, settings = levels.now[0], levels.settings[0]
+    steps = settings.resolution * now.resolution * (now.changes > 1)
+    return max(steps, settings.negligible * levels.errors[FLAT, LONG], 1e-14 * size, 1e-30)
+
+
+@stage
+def hourly_share(levels: Levels, phase: float) -> float:
+    """`phase` is the share of the day, or of the cycle, that has passed; NaN for none."""
+    if math.isnan(phase):
+        return 1.0
+    place = phase * PHASES + PHASES - 0.5
+    earlier, shares = int(place), levels.hourly[SHARE]
+    return shares[earlier % PHASES] + (shares[(earlier + 1) % PHASES] - shares[earlier % PHASES]) * (
+        place - earlier
+    )
+
+
+@stage
+def teach_levels(levels: Levels, residuals: np.ndarray, phase: float, share: float, floor: float) -> None:
+    """Learn a healthy row: its value less each expert's centre, which is NaN where it has none."""
+    now, settings = levels.now[0], levels.settings[0]
+    memory, trusted = max(levels.spans[LONG], settings.spread_rows), horizon_after(levels, now.idle)
+    now.rows += 1
+    if not (math.isnan(phase) or math.isnan(residuals[now.expert])):
+        error = abs(residuals[now.expert] - levels.means[now.expert, trusted])
+        _teach_hour(levels, phase, error / max(levels.errors[now.expert, trusted], floor / 4), memory)
+    for expert in range(EXPERTS):
+        residual, means, errors = residuals[expert], levels.means[expert], levels.errors[expert]
+        if math.isnan(residual):
+            continue
+        if not levels.rows[expert]:
+            levels.squares[expert] = levels.squares[FLAT]
+            for horizon in range(HORIZONS):
+                means[horizon], errors[horizon] = 0.0, levels.errors[FLAT, horizon]
+        rows = levels.rows[expert] = levels.rows[expert] + 1
+        rate = max(2 / (rows + 2), 1 / memory)  # early errors fade, since they were made knowing less
+        for horizon in range(HORIZONS):
+            if horizon < trusted and now.idle > levels.spans[horizon]:
+                means[horizon] = means[trusted]
+            error, limit = residual - means[horizon], settings.outlier * max(errors[horizon] * share, floor)
+            clipped = min(max(error, -limit), limit)
+            means[horizon] += (error if horizon == QUICK else clipped) / min(levels.spans[horizon], rows)
+            errors[horizon] += rate * (abs(clipped) + 1e-100 - errors[horizon])
+            if horizon == MEDIUM:
+                levels.squares[expert] += rate * (
+                    min(abs(error), settings.outlier * limit) ** 2 + 1e-200 - levels.squares[expert]
+                )
+    now.idle = math.floor(now.idle / 2)
+
+
+@inline
+def _teach_hour(levels: Levels, phase: float, ratio: float, memory: float) -> None:
+    settings, hour = levels.settings[0], min(int(phase * PHASES), PHASES - 1)
+    share, count = levels.hourly[SHARE, hour], levels.hourly[COUNT, hour] + 1
+    levels.hourly[COUNT, hour] = min(count, memory * settings.ratio / PHASES)
+    share += (min(ratio, settings.outlier * max(share, 1.0)) - share) / (count + settings.hourly_prior)
+    levels.hourly[SHARE, hour] = max(share, settings.hourly_floor)
+
+
+@inline
+def misfit(levels: Levels, expert: int) -> float:
+    return math.sqrt(levels.errors[expert, MEDIUM] * math.sqrt(levels.squares[expert]))
+
+
+@stage
+def choose(levels: Levels, calendar: bool, cycle: bool) -> None:
+    """Go by the best expert that is ready, and by its slowest level that is nearly its best."""
+    now, settings = levels.now[0], levels.settings[0]
+    ready = (True, calendar, cycle)
+    if not ready[now.expert]:
+        now.expert = FLAT
+    for expert in range(EXPERTS):
+        if ready[expert] and misfit(levels, expert) * settings.switch < misfit(levels, now.expert):
+            now.expert = expert
+    errors, least = levels.errors[now.expert], math.inf
+    for horizon in range(HORIZONS):
+        least = min(least, errors[horizon])
+    now.horizon = LONG
+    while now.horizon > QUICK and errors[now.horizon] > settings.preference * least:
+        now.horizon -= 1

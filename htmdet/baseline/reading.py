@@ -1,0 +1,38 @@
+"""One row, set against what was expected of it. Every signal is measured from this."""
+
+import numpy as np
+
+from htmdet.compiled.arrays import record
+
+
+def make_reading() -> np.ndarray:
+    """Sizes are in the stream's own unit, which for a counter is its rate. NaN is unknown."""
+    return record(
+        value=0.0,
+        expected=0.0,
+        spread=0.0,  # the usual size of `value - expected` at this time
+        error=0.0,  # `value - expected`, in spreads
+        slow_error=0.0,  # the same from the slowest level, in its own spreads
+        noise=0.0,  # the usual size of the error from the quickest level at this time
+        swing=0.0,  # the usual distance from the stream's mean
+        height=0.0,  # above the stream's mean, in swings
+        offset=0.0,  # from the stream's first level
+        change=0.0,  # from the last row
+        unforeseen_change=0.0,  # the part of it that the season does not account for
+        above=0.0,  # how far the value lies above what earlier days reached around this time, in spreads
+        below=0.0,
+        mean_above=0.0,  # likewise for what their slots' means reached, in slow spreads
+        mean_below=0.0,
+        usual_rise=0.0,  # the greatest change that earlier days had around this time
+        usual_drop=0.0,
+        shortfall=0.0,  # of the peak that was due a while ago
+        band_up=0.0,  # the band's reach, in spreads
+        band_down=0.0,
+        departure=0.0,  # the error, or its recent mean, in reaches of the band: beyond 1 or -1 is wrong
+        step=0.0,  # usual seconds between rows
+        wall=0,
+        position=0,  # rows so far, missing ones too
+        skipped=0,  # missing rows just before this one
+        interrupted=0,  # by a pause or many missing rows, so that this row does not follow from the last
+        learn=0,
+    )

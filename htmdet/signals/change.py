@@ -1,0 +1,63 @@
+"""Sudden changes, over one row and over a few."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from htmdet.compiled.arrays import record
+from htmdet.compiled.jit import stage
+from htmdet.compiled.tuning import constants
+from htmdet.settings import Span
+from htmdet.signals.signal import MEASURE, UNIT, Signal, SignalConfig, View
+from htmdet.state.fields import Shared
+
+
+class ChangeConfig(SignalConfig):
+    quick: Span = Field(default=3, description="Rows in the mean that stands for now.")
+    slow: Span = Field(default=24, description="Rows in the mean that stands for just before.")
+    calm: Span = Field(default=48, description="Rows over which the recent size of changes is averaged.")
+
+
+class Change(NamedTuple):
+    settings: Shared
+    now: np.ndarray  # `quick` and `slow` are how far the value lies from each mean
+
+
+@stage
+def measure(change: Change, reading: Any, views: np.ndarray) -> None:
+    now, settings = change.now[0], change.settings[0]
+    if reading.interrupted:
+        now.quick = now.slow = 0.0
+        return
+    limit = 1e3 * max(reading.swing, reading.band_up * reading.spread)
+    step = min(max(reading.unforeseen_change, -limit), limit) + 1e-100
+    sudden = now.quick + step
+    now.quick, now.slow = sudden * (1 - 1 / settings.quick), (now.slow + step) * (1 - 1 / settings.slow)
+    now.rows += 1
+    recent = now.size + reading.noise / 4
+    now.size += (min(abs(sudden), 8 * recent) - now.size) / min(settings.calm, now.rows)
+
+    views[0, MEASURE], views[0, UNIT] = reading.change, reading.noise
+    views[1, MEASURE] = sudden / recent if now.rows > settings.quick else math.nan
+    views[2, MEASURE] = (now.slow - now.quick) / reading.noise
+    usual = reading.usual_rise if reading.change > 0 else reading.usual_drop
+    views[3, MEASURE], views[3, UNIT] = reading.change / (usual + reading.noise), 0.5
+
+
+_SUDDEN = "a sudden rise", "a sudden drop"
+SIGNAL = Signal(
+    name="change",
+    views=(
+        View("step", *_SUDDEN),
+        View("sudden", *_SUDDEN),
+        View("shift", *_SUDDEN),
+        View("untimely", *_SUDDEN),
+    ),
+    settings=ChangeConfig,
+    make=lambda config: Change(
+        constants(config.signals.change), record(rows=0, quick=0.0, slow=0.0, size=0.0)
+    ),
+    measure=measure,
+)

@@ -1,0 +1,104 @@
+"""Gradient descent on the judge's network."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from htmdet.signals.judge import FIRST_CONTEXT, HIDDEN, INPUTS
+from nab_runner.fitting.bags import Bags
+
+REVIEW_EVERY = 20  # steps between looks for each bag's strongest row
+EASY = -7.0  # log-odds below which a healthy bag no longer pulls
+
+
+class Stakes(NamedTuple):
+    """What a group's bags count for."""
+
+    miss: float
+    false_alarm: float
+    doubt: float  # the share of its labels that may be wrong, on which the loss stops pulling
+    ranking: float = (
+        0.0  # for a due bag to outrank the healthy ones of its own stream, whatever the threshold
+    )
+
+
+class Recipe(NamedTuple):
+    steps: int = 700
+    rate: float = 0.02
+    decay: float = 0.15
+    context_decay: float = 0.5
+    seed: int = 0
+
+
+def fit(bags: Sequence[tuple[str, Bags]], stakes: Mapping[str, Stakes], recipe: Recipe) -> dict[str, Any]:
+    """The contents of a weights file, from each stream's group and bags."""
+    sides = [[each[side] for _, each in bags] for side in range(2)]
+    due, healthy = (np.concatenate(side) for side in sides)
+    streams = [np.repeat(np.arange(len(bags)), [len(each) for each in side]) for side in sides]
+    table = np.array([stakes[group] for group, _ in bags])
+
+    random = np.random.default_rng(recipe.seed)
+    first = np.abs(random.normal(0, 0.08, (len(INPUTS), HIDDEN)))
+    first[FIRST_CONTEXT:] = random.normal(0, 0.2, (len(INPUTS) - FIRST_CONTEXT, HIDDEN))
+    weights = [first, np.linspace(-2, 0, HIDDEN), np.full(HIDDEN, 0.2), np.array(-5.0)]
+    means, squares = ([np.zeros_like(each) for each in weights] for _ in range(2))
+    for step in range(recipe.steps):
+        if step % REVIEW_EVERY == 0:
+            (due_rows, _), (healthy_rows, odds) = _strongest(due, weights), _strongest(healthy, weights)
+            hard = (odds > EASY) | (table[streams[1], 3] > 0)
+            rows, stream = (
+                np.concatenate([due_rows, healthy_rows[hard]]),
+                np.concatenate([streams[0], streams[1][hard]]),
+            )
+        hidden, odds = _forward(rows, weights)
+        pull = _pull(odds, len(due), stream, table).astype(np.float32)
+        inner = pull[:, None] * (hidden > 0) * weights[2].astype(np.float32)
+        decays = np.where(np.arange(len(INPUTS)) < FIRST_CONTEXT, recipe.decay, recipe.context_decay)[:, None]
+        gradients = [
+            rows.T @ inner + decays * weights[0],
+            inner.sum(axis=0),
+            hidden.T @ pull + recipe.decay * weights[2],
+            pull.sum(),
+        ]
+        rate = recipe.rate * min(1, 3 * (1 - step / recipe.steps))
+        for weight, mean, square, gradient in zip(weights, means, squares, gradients, strict=True):  # Adam
+            mean += 0.1 * (gradient - mean)
+            square += max(0.01, 1 / (step + 1)) * (gradient**2 - square)
+            weight -= rate * mean / (np.sqrt(square) + 1e-8)
+        np.maximum(first[:FIRST_CONTEXT], 0, out=first[:FIRST_CONTEXT])
+        np.maximum(weights[2], 0, out=weights[2])
+    inputs, biases, outputs, bias = (np.round(each, 3).tolist() for each in weights)
+    return {
+        "bias": bias,
+        "hidden_biases": biases,
+        "hidden_weights": outputs,
+        "inputs": dict(zip(INPUTS, inputs, strict=True)),
+    }
+
+
+def _forward(rows: np.ndarray, weights: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    first, biases, outputs, bias = (each.astype(np.float32) for each in weights)
+    hidden = np.maximum(rows @ first + biases, 0)
+    return hidden, hidden @ outputs + bias
+
+
+def _strongest(bags: np.ndarray, weights: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    odds = _forward(bags.reshape(-1, bags.shape[2]), weights)[1].reshape(bags.shape[:2])
+    return bags[np.arange(len(bags)), odds.argmax(axis=1)], odds.max(axis=1)
+
+
+def _pull(odds: np.ndarray, due: int, stream: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """The loss's slope in each bag's log-odds. The first `due` bags should alarm."""
+    miss, false_alarm, doubt, ranking = table[stream].T
+    is_due = np.arange(len(odds)) < due
+    sign, powers = np.where(is_due, 1, -1), np.exp(np.clip(odds.astype(float), -40, 40))
+    right = 1 / (1 + powers**-sign)
+    pull = -sign * np.where(is_due, miss, false_alarm) * right * (1 - right) / (right + doubt)
+
+    rivals = np.bincount(stream[due:], powers[due:], len(table)) + 1e-30
+    first = powers[:due] / (powers[:due] + rivals[stream[:due]])
+    slope = ranking[:due] * first * (1 - first) / (first + doubt[:due] / 20)
+    pull[:due] -= slope
+    pull[due:] += (np.bincount(stream[:due], slope, len(table)) / rivals)[stream[due:]] * powers[due:]
+    return pull
