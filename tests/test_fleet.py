@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from htmdet import Detector, Fleet
+from htmdet import Detector, Fleet, MultiDetector
 from htmdet.errors import ConfigError, InputError, InputTypeError, StateError
+from htmdet.models.fleet import KeyLimitError
 from htmdet.models.keyed import share_out
 
 KEYS = ["a", "a\0b", "", "1", 1, 2.5, 2**70, ("host", 1), ("host", ("disk", 2))]
@@ -136,6 +137,12 @@ def test_keys_as_pandas_and_numpy_hold_them():
         (lambda f: f.run(["a", "b", "c", "d"], [1, 2, 3, 4]), InputError, "4 keys.*limit of 3"),
         (lambda f: f.update("b", "x"), InputTypeError, "must be a number"),
         (lambda f: f.update(b"b", 1), InputTypeError, "not bytes"),
+        (lambda f: f.run([1, 2]), InputTypeError, "keys and values, or a wide table"),
+        (lambda f: f.run("host", pd.DataFrame({"x": [1]})), InputError, "no column 'host'"),
+        (lambda f: f.configure(direction="sideways"), ConfigError, "direction"),
+        (lambda f: f.configure(direction="sideways", key="b"), ConfigError, "direction"),
+        (lambda f: f.mark("2024-01-01", "2024-01-02", "normal", key="b"), InputError, "no key 'b'"),
+        (lambda f: Fleet(context_channels=["mode"]), ConfigError, "needs score_channels"),
         (lambda f: f.drop_idle(), ConfigError, "either"),
         (lambda f: Fleet(max_keys=0), ConfigError, "max_keys"),
         (lambda f: Fleet("defualt"), ConfigError, "default"),
@@ -196,3 +203,127 @@ def test_work_is_shared_between_threads_and_their_errors_surface():
     assert sorted(done) == [0, 1, 2, 3]
     with pytest.raises(ZeroDivisionError):
         share_out(lambda item: 1 / item, [2, 1, 0], 2)
+
+
+def wide_table(rows=600):
+    noise = np.random.default_rng(0).normal(0, 0.1, (rows, 3))
+    table = pd.DataFrame(20 + noise, pd.date_range("2024-01-01", periods=rows, freq="5min"), ["a", "b", "c"])
+    table.iloc[-5:, 1] += 15
+    table.iloc[7, 2] = np.nan
+    return table
+
+
+def test_a_wide_table_gives_each_field_in_its_own_shape():
+    table = wide_table()
+    found = Fleet().run(table)
+    assert found["alarm"].any().to_dict() == {"a": False, "b": True, "c": False}
+    for name, column in table.items():
+        alone = Detector().run(column).astype({"cause": object, "ending": object})
+        pd.testing.assert_frame_equal(found.xs(name, axis=1, level=1), alone, check_exact=True)
+    named = Fleet().run(table.reset_index(names="at"), timestamps="at")
+    pd.testing.assert_frame_equal(named, found.reset_index(drop=True))
+    assert Fleet().run(table[:0]).shape == (0, found.shape[1])
+
+
+def test_a_wide_table_may_have_several_levels_of_names():
+    table, fleet = wide_table(), Fleet()
+    table.columns = pd.MultiIndex.from_tuples([("web", 1), ("web", 2), ("db", 1)])
+    assert fleet.run(table)["alarm"].any().tolist() == [False, True, False]
+    assert list(fleet) == list(table)
+
+
+def test_a_long_table_names_its_columns():
+    wide = wide_table()
+    long = wide.melt(var_name="host", value_name="load", ignore_index=False).reset_index(names="at")
+    found = Fleet().run("host", long, "at")
+    pd.testing.assert_frame_equal(found, Fleet().run(long["host"], long["load"], long["at"]))
+    with pytest.raises(InputTypeError, match=r"column 'host'.*run\('host', table\)"):
+        Fleet().run(long)
+
+
+@pytest.mark.parametrize("order", [np.arange(3000)[::-1], np.random.default_rng(0).permutation(3000)])
+def test_rows_are_scored_oldest_first_and_returned_in_input_order(order):
+    keys, values, times = mixed_rows(3000, ["a", "b", "c"])
+    found = Fleet().run(np.array(keys)[order], values[order], times[order])
+    expected = Fleet().run(keys, values, times).iloc[order].reset_index(drop=True)
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_a_million_keys_stop_at_the_limit_before_any_is_made():
+    fleet = Fleet()
+    with pytest.raises(KeyLimitError) as refusal:
+        fleet.run(np.arange(10**6), np.ones(10**6))
+    assert len(fleet) == 0
+    problem = "that would make 1,000,000 keys (with 999999), over the limit of 20,000"
+    assert pickle.loads(pickle.dumps(refusal.value)).problem == problem
+    assert Fleet(score_channels=range(50)).max_keys == 400
+
+
+def alarming(fleet, table):
+    return [key for key, alarms in fleet.run(table)["alarm"].items() if alarms.any()]
+
+
+def test_rules_hold_for_one_key_or_for_all_present_and_future():
+    table, fleet = wide_table(), Fleet()
+    table = pd.DataFrame(dict.fromkeys(["old", "own", "new"], table["b"]))
+    fleet.run(table[["old", "own"]][:1])
+    fleet.configure(direction="down")
+    fleet.configure(direction="up", key="own")
+    assert alarming(Fleet.from_bytes(fleet.to_bytes()), table[1:]) == ["own"]
+
+
+def test_silences_hold_for_one_key_or_for_all_present_and_future():
+    table, fleet = wide_table(), Fleet()
+    table = pd.DataFrame(dict.fromkeys(["old", "own", "new"], table["b"]))
+    stretch = table.index[-10], table.index[-1] + pd.Timedelta("1h")
+    fleet.silence(*stretch, key="own")
+    fleet.add("old")
+    assert alarming(fleet.copy(), table) == ["old", "new"]
+    fleet.silence(*stretch)
+    fleet.unsilence(*stretch, key="own")
+    assert alarming(Fleet.from_bytes(fleet.to_bytes()), table) == ["own"]
+
+
+def test_marks_forecasts_and_not_learning_are_those_of_each_key_alone():
+    table, fleet, alone = wide_table(), Fleet(), Detector()
+    ahead = pd.date_range(table.index[-1], periods=4, freq="5min")[1:]
+    fleet.run(table[:-20])
+    fleet.run(table[-20:-10], learn=False)
+    alone.run(table["b"][:-20])
+    alone.run(table["b"][-20:-10], learn=False)
+    for time, value in table["b"][-10:].items():
+        fleet.update("b", value, time, learn=time != table.index[-8])
+        alone.update(value, time, learn=time != table.index[-8])
+    before = fleet["a"].to_bytes()
+    fleet.mark(table.index[-5], table.index[-1], "normal", key="b")
+    alone.mark(table.index[-5], table.index[-1], "normal")
+    assert (fleet["a"].to_bytes(), fleet["b"].to_bytes()) == (before, alone.to_bytes())
+    pd.testing.assert_frame_equal(fleet.forecast(ahead, key="b"), alone.forecast(ahead))
+    pd.testing.assert_frame_equal(fleet.forecast(ahead).loc["b"], alone.forecast(ahead), check_freq=False)
+    assert len(Fleet().forecast(ahead)) == 0
+
+
+def test_a_budget_of_one_key_refuses_its_untimed_rows_before_any_key_is_scored():
+    fleet = Fleet()
+    fleet.configure(alarms_per_day=1, key="b")
+    before = fleet.to_bytes()
+    with pytest.raises(InputError, match="needs a timestamp"):
+        fleet.run(["a", "b"], [1, 2])
+    assert fleet.to_bytes() == before
+    assert len(fleet.run(["a", "b"], [1, None])) == 2
+
+
+def test_each_key_may_have_several_channels():
+    channels = {"score_channels": ["a", "b"], "context_channels": ["mode"]}
+    table = wide_table(1200).assign(host=["x", "y"] * 600, mode=["on", "on", "off"] * 400)
+    fleet = Fleet(**channels)
+    first = fleet.run("host", table[:700])
+    fleet = Fleet.from_bytes(fleet.to_bytes())
+    found = pd.concat([first, fleet.run(table["host"][700:-1], table[700:-1])])
+    assert found["alarm"].any()
+    for host, rows in table[:-1].groupby("host"):
+        alone = MultiDetector(**channels)
+        pd.testing.assert_frame_equal(found.loc[rows.index], alone.run(rows), check_exact=True)
+        assert fleet[host].to_bytes() == alone.to_bytes()
+    row = table.iloc[-1], table.index[-1]
+    assert fleet.peek("y", *row).score == fleet.update("y", *row).score == alone.update(*row).score

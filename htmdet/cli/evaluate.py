@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from htmdet.cli.options import (
+    AMBIGUOUS,
     DayFirst,
     DecimalMark,
     Encoding,
@@ -64,6 +65,7 @@ def evaluate(
     decimal: DecimalMark = None,
     separator: Separator = None,
     encoding: Encoding = None,
+    sheet: Annotated[str | None, option(AMBIGUOUS, "NAME", "The sheet of a workbook to read.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
 ) -> None:
     """Measure a file's alarms against labels, beside random alarms and an endless one."""
@@ -99,6 +101,7 @@ def evaluate(
         time=time or (),
         decimal=decimal,
         encoding=encoding,
+        sheet=sheet,
     )
 
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:

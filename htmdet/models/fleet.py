@@ -13,7 +13,7 @@ import pandas as pd
 from htmdet.check.bounds import check_count
 from htmdet.check.column import is_frame
 from htmdet.check.keys import Key, check_key, check_keys
-from htmdet.check.stream import BUDGET_NEEDS_TIME, check_stream
+from htmdet.check.stream import check_stream
 from htmdet.check.timestamps import NO_TIME, check_timestamp
 from htmdet.config import Config
 from htmdet.errors import ConfigError, InputError, InputTypeError, StateError
@@ -108,7 +108,7 @@ class Fleet(Model):
             if detector is None:
                 self._check_room([key])
                 detector = self._blank.copy()
-            result = detector.update(value, timestamp, **({} if learn else {"learn": False}))
+            result = detector.update(value, timestamp, learn)
             self._detectors[key] = detector
             self._last_row[key] = self._rows = self._rows + 1
             return result
@@ -133,7 +133,7 @@ class Fleet(Model):
                     "run takes keys and values, or a wide table with a series in each column"
                 )
             batch, index = wide_batch(keys, timestamps)
-            return wide_frame(self.score(batch, learn), batch.keys, index)
+            return wide_frame(self.score_by_time(batch, learn), batch.keys, index)
         if isinstance(keys, str) and is_frame(values):
             keys, values = _split_off(keys, values)
         if self.score_channels:
@@ -142,7 +142,7 @@ class Fleet(Model):
             numbers, times, index = check_stream(values, timestamps)
             batch = Batch(numbers, times)
         distinct, places = check_keys(keys, len(batch.values))
-        scores = self.score(batch._replace(keys=distinct, places=places), learn)
+        scores = self.score_by_time(batch._replace(keys=distinct, places=places), learn)
         return self._blank.to_frame(scores, index) if self.score_channels else to_frame(scores, index)
 
     def score(self, batch: Batch, learn: bool = True) -> Scores:
@@ -152,7 +152,7 @@ class Fleet(Model):
         with self._lock:
             new_keys = [key for key in keys if key not in self._detectors]
             self._check_room(new_keys)
-            self._check_budgets(batch)
+            self._check_times(batch)
             for key in new_keys:
                 self.add(key)
             last_rows = np.zeros(len(keys), np.int64)
@@ -177,11 +177,11 @@ class Fleet(Model):
         """Change the rules of one key or of all, present and future. What was learnt stays."""
         self._tell(key, operator.methodcaller("configure", **rules))
 
-    def mark(self, start: Any, end: Any, label: str, *, key: Key | None = None, **where: Any) -> None:
+    def mark(self, start: Any, end: Any, verdict: str, *, key: Key | None = None, **where: Any) -> None:
         """Say that a stretch was "normal" or an "incident", for one key or for all."""
         if key is not None and check_key(key) not in self:
             raise InputError(f"there is no key {reprlib.repr(key)} to mark")
-        self._tell(key, operator.methodcaller("mark", start, end, label, **where))
+        self._tell(key, operator.methodcaller("mark", start, end, verdict, **where))
 
     def silence(self, start: Any, end: Any, *, key: Key | None = None, **where: Any) -> None:
         """Raise no alarm and learn nothing in a stretch, for one key or for all, present and future."""
@@ -290,13 +290,13 @@ class Fleet(Model):
         if new_keys and len(self) + len(new_keys) > self.max_keys:
             raise KeyLimitError(len(self) + len(new_keys), self.max_keys, new_keys[-1])
 
-    def _check_budgets(self, batch: Batch) -> None:
-        """Before any key is scored, so that a refusal changes none."""
+    def _check_times(self, batch: Batch) -> None:
+        """Some rules need timestamps. This runs before any key is scored, so that a refusal changes none."""
         untimed = np.flatnonzero(batch.times.instant == NO_TIME)
         has_value = ~np.isnan(batch.values.reshape(len(batch.values), -1)[untimed]).all(axis=1)
         for place in np.flatnonzero(np.bincount(np.asarray(batch.places)[untimed[has_value]])).tolist():
-            if self._detectors.get(batch.keys[place], self._blank).config.alarm.per_day is not None:
-                raise InputError(BUDGET_NEEDS_TIME)
+            if why := self._own_or_blank(batch.keys[place]).config.alarm.needs_time:
+                raise InputError(why)
 
 
 def _channels(detector: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:

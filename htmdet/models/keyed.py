@@ -8,29 +8,38 @@ from typing import Any
 
 import numpy as np
 
+from htmdet.models.detector import Detector, score_each
 from htmdet.models.model import Batch
 from htmdet.result import ChannelScores, Scores
 
 # Threads run side by side only inside the kernels, and with fewer rows a key they mostly wait for each other.
 LEAST_ROWS_FOR_THREADS = 64
+ROWS_PER_JOB = 2048
 
 
 def score_keyed(detectors: Sequence[Any], batch: Batch, learn: bool, threads: int | None) -> Scores:
     """`detectors` has one for each of the batch's keys. The results are in the batch's order."""
     places = np.asarray(batch.places)
     order = np.argsort(places, kind="stable")
-    counts = np.bincount(places, minlength=len(detectors))
-    spans = list(itertools.pairwise([0, *counts.cumsum().tolist()]))
+    starts = np.append(0, np.bincount(places, minlength=len(detectors)).cumsum())
+    single_valued = isinstance(detectors[0], Detector)
+    # A job is a range of keys: one that has channels, or as many single values as one call should take.
+    job_of_key = starts[:-1] // ROWS_PER_JOB if single_valued else np.arange(len(detectors))
+    edges = np.append(np.flatnonzero(np.diff(job_of_key, prepend=-1)), len(detectors))
     found: dict[int, Scores] = {}
 
-    def score_key(place: int) -> None:
-        rows = order[slice(*spans[place])]
-        own = Batch(batch.values[rows], batch.times.take(rows), [column[rows] for column in batch.context])
-        found[place] = detectors[place].score(own, learn)
+    def score_job(job: int) -> None:
+        first, stop = edges[job : job + 2]
+        own = batch.take(order[starts[first] : starts[stop]])
+        if single_valued:
+            ends = (starts[first + 1 : stop + 1] - starts[first]).tolist()
+            found[job] = score_each(detectors[first:stop], own, ends, learn)
+        else:
+            found[job] = detectors[first].score(own._replace(keys=(), places=None), learn)
 
     worth_threads = len(order) >= LEAST_ROWS_FOR_THREADS * len(detectors)
-    share_out(score_key, np.argsort(-counts).tolist(), threads if worth_threads else 1)
-    return _interleaved([found[place] for place in range(len(detectors))], order)
+    share_out(score_job, np.argsort(-np.diff(starts[edges])).tolist(), threads if worth_threads else 1)
+    return _interleaved([found[job] for job in range(len(found))], order)
 
 
 def _interleaved(parts: Sequence[Scores], order: np.ndarray) -> Scores:
