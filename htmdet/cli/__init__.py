@@ -8,11 +8,13 @@ from htmdet.cli.evaluate import evaluate
 from htmdet.cli.guard import run_guarded
 from htmdet.cli.prometheus import prometheus
 from htmdet.cli.state import state
+from htmdet.cli.tune import tune
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
 app.command()(detect)
 app.command()(evaluate)
+app.command()(tune)
 app.command()(prometheus)
 app.add_typer(state, name="state")
 

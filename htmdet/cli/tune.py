@@ -1,0 +1,126 @@
+"""`htmdet tune`: choose the sensitivity and rules from the user's labels."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from htmdet.cli.options import (
+    AMBIGUOUS,
+    DayFirst,
+    DecimalMark,
+    Direction,
+    Encoding,
+    MinChange,
+    MinDuration,
+    Names,
+    NoData,
+    Sensitivity,
+    Separator,
+    Timezone,
+    given,
+    make_hints,
+    option,
+)
+from htmdet.errors import ConfigError
+from htmdet.stream.console import say
+from htmdet.stream.files import STANDARD, refuse_overlap
+
+
+def tune(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The values, as for detect.")],
+    labels: Annotated[
+        Path | None,
+        option("Labels", "FILE", "A start and an end for each incident, or a label for each row."),
+    ] = None,
+    label: Annotated[
+        str | None, option("Labels", "COL", "The label column, in --labels or else in FILE.")
+    ] = None,
+    ranges: Annotated[
+        Names,
+        option("Labels", "START..END", "An incident, in ISO times or rows from 0. Repeat it.", "--range"),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        option("Output", "FILE", "Where to write the rules; by default rules.toml, unless that exists."),
+    ] = None,
+    as_json: Annotated[
+        bool, option("Output", None, "Print one JSON object and nothing else.", "--json")
+    ] = False,
+    split: Annotated[
+        float | None, option("Choosing", "SHARE", "The share of the rows to choose on; 0.6 by default.")
+    ] = None,
+    false_cost: Annotated[
+        float | None,
+        option("Choosing", "COST", "Of a false incident, where a missed one costs 1; 0.25 by default."),
+    ] = None,
+    direction: Direction = None,
+    min_change: MinChange = None,
+    min_duration: MinDuration = None,
+    no_data: NoData = None,
+    sensitivity: Sensitivity = None,
+    timezone: Timezone = None,
+    time: Annotated[Names, option("Columns", "COL", "Timestamps; none for no time.")] = None,
+    value: Annotated[Names, option("Columns", "COL", "A column to score. Repeat it for several.")] = None,
+    context: Annotated[Names, option("Columns", "COL", "A column that informs but raises no alarm.")] = None,
+    key: Annotated[Names, option("Columns", "COL", "A column that names each row's series.")] = None,
+    day_first: DayFirst = None,
+    time_format: Annotated[str | None, option(AMBIGUOUS, "FORMAT", "As for detect.")] = None,
+    decimal: DecimalMark = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    sheet: Annotated[str | None, option(AMBIGUOUS, "NAME", "The sheet of a workbook to read.")] = None,
+) -> None:
+    """Choose the sensitivity and rules from your labelled incidents, and write a file for --rules.
+
+    A rule that you give here is kept as it is.
+    """
+    if out == STANDARD:
+        raise ConfigError("--out takes the name of a file, not -")
+    for name, source in (("the input", file), ("--labels", labels)):
+        refuse_overlap({name: source, "--out": out})
+    if out and not out.parent.is_dir():  # found out now, not after every run
+        raise ConfigError(f"{out}: its folder does not exist")
+    hints = make_hints(
+        day_first,
+        separator,
+        time=time or (),
+        values=value or (),
+        context=context or (),
+        keys=key or (),
+        time_format=time_format,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    rules = given(
+        direction=direction,
+        min_change=min_change,
+        min_duration=min_duration,
+        no_data=no_data,
+        sensitivity=sensitivity,
+        timezone=timezone,
+    )
+    from pydantic_core import to_json
+
+    from htmdet.presets import make_config
+    from htmdet.stream.rules_file import as_keywords
+    from htmdet.tuning.files import read_cases
+    from htmdet.tuning.search import choose_rules
+
+    rules = as_keywords(rules)
+    cases, new_model = read_cases(file, hints, labels, label, ranges or (), make_config(**rules), say)
+    found = choose_rules(cases, new_model, rules, **given(split=split, false_cost=false_cost))
+    if as_json:
+        about = {"rules": found.rules, "too_few_labels": found.too_few_labels, "remarks": found.remarks}
+        print(to_json({**about, "choices": found.table.to_dict("records")}, indent=1).decode())
+    else:
+        print(found)
+    target = out or Path("rules.toml")
+    if found.too_few_labels:
+        say("no rules were written")
+    elif not out and target.exists():
+        say(f"{target} exists and is left as it is: pass --out {target} to replace it")
+    else:
+        found.write(target)
+        say(f"wrote {target}: pass it to detect as --rules {target}")

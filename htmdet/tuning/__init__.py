@@ -1,0 +1,1 @@
+"""Choose the sensitivity and rules from the user's own labelled incidents."""
