@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from htmdet.alarms.incidents import Incident
 
-LEVELS = {"critical": 3.0, "major": 1.5, "minor": -math.inf}
+LEVELS = {"critical": 300, "major": 30, "minor": 0}
 """The least severity of each."""
 TOP_SCORE = 0.999
 
@@ -17,14 +17,14 @@ class Series(NamedTuple):
 
 
 def severity(incident: Incident) -> float:
-    """Rises by 1 for ten times the peak's odds, ten times its distance from normal, or ten times the rows."""
+    """Grows with the odds of the peak's score, its distance from normal, and the incident's length."""
     peak = incident.peak
     score = min(max(peak.score, 0.5), TOP_SCORE)
     odds = score / (1 - score)
     width = peak.high - peak.low
     widths_off = abs(peak.value - peak.expected) / width if width > 0 else math.nan
     distance = min(1 + widths_off, 100) if widths_off >= 0 else 1
-    return math.log10(odds * distance * max(incident.rows, 1))
+    return odds * distance * math.sqrt(max(incident.rows, 1))
 
 
 def level(incident: Incident) -> str:

@@ -1,6 +1,7 @@
 """The report and the figure, from what `run` was given and what it returned."""
 
 import os
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,8 +60,18 @@ def _read(
     timezone = timezone and check_timezone(timezone)
     scored = read_result(found, values, timestamps, keys)
     name = getattr(values, "name", None)
-    zone = getattr(getattr(found.index if timestamps is None else timestamps, "dtype", None), "tz", None)
+    zone = _zone(values, timestamps)
     channels = scored.channels or ["value" if name is None else name]
-    report = Report(title, channels, zone is not None, timezone or getattr(zone, "key", None))
-    report.add(scored.batch, scored.scores, np.arange(len(found)))
+    report = Report(
+        title, channels, zone is not None, timezone or getattr(zone, "key", getattr(zone, "zone", None))
+    )
+    report.add(scored.batch, scored.scores, np.arange(len(scored.scores)) // scored.width)
     return report, find_incidents(scored, timezone)
+
+
+def _zone(values: Any, timestamps: Any) -> tzinfo | None:
+    """That of pandas timestamps. Others show their zone only by their offset from UTC."""
+    holders = [timestamps, getattr(values, "index", None)]
+    kinds = [getattr(each, "dtype", None) for each in holders]
+    kinds += list(values.dtypes) if isinstance(values, pd.DataFrame) else []
+    return next((kind.tz for kind in kinds if isinstance(kind, pd.DatetimeTZDtype)), None)

@@ -69,6 +69,7 @@ def test_it_takes_what_each_model_returns():
     for figure in (
         plot(list(values), Detector().run(values)),
         plot(values, Fleet().run(keys, values), keys=keys),
+        plot(table, Fleet().run(table)),
         plot(table, MultiDetector(["a", "b"]).run(table)),
     ):
         peaks = traces(figure, "worst moment")[0]
