@@ -7,6 +7,7 @@ import time
 from email.utils import formatdate
 from importlib.util import find_spec
 from pathlib import Path
+from random import Random
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
@@ -66,7 +67,7 @@ def sawtooth(start, end, **labels):
 
 def level(start, end, down=(), **labels):
     """About 500, but 0 in the seconds `down`."""
-    values = [[t, "0" if t in down else str(500 + t * t % 11)] for t in range(start, end + 1)]
+    values = [[t, "0" if t in down else str(Random(t).gauss(500, 5))] for t in range(start, end + 1)]
     return {"metric": labels, "values": values}
 
 

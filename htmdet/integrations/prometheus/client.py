@@ -111,7 +111,8 @@ class Client:
         warnings = [self._endpoint.redact(warning) for warning in body.get("warnings") or ()]
         lacking = [warning for warning in warnings if not _is_annotation(warning)]
         if (lacking or body.get("isPartial")) and not self._accept_partial:
-            raise PartialError(": ".join([f"{self._endpoint.url} gave a partial response", *lacking[:1]]))
+            problem = f"{self._endpoint.url} gave a partial response, which only --accept-partial learns"
+            raise PartialError(": ".join([problem, *lacking[:1]]))
         for warning in warnings:
             self._warn(f"Prometheus warns: {warning}")
 

@@ -217,7 +217,7 @@ class PrometheusSource(Source):
 
     def _minds_absence(self, key: str) -> bool:
         model = self._fleet[key] if key in self._fleet else self._fleet  # noqa: SIM401
-        return getattr(model.config.alarm, "no_data", None) is not None
+        return model.config.alarm.no_data is not None
 
     def _check_room(self, series: int) -> None:
         if series > self.query.max_series:
