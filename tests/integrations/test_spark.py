@@ -13,10 +13,11 @@ import pytest
 
 from htmdet import Fleet
 from htmdet.errors import ConfigError, InputError
+from htmdet.result import EXPORTED
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 SCHEMA = "id long, key string, timestamp timestamp, value double"
-RESULTS = ["score", "alarm", "reason", "warmup", "missing"]
+RESULTS = list(EXPORTED)
 STORES = "org.apache.spark.sql.execution.streaming.state."
 
 
@@ -58,8 +59,11 @@ def table():
     return pd.DataFrame({"id": np.arange(rows), "key": keys, "timestamp": times, "value": values})
 
 
-def assert_equals_fleet(scored, table, zone="UTC", **settings):
-    expected = Fleet(**settings).run(table["key"], table["value"], table["timestamp"].dt.tz_convert(zone))
+def run(fleet, table):
+    return fleet.run(table["key"], table["value"], table["timestamp"])
+
+
+def assert_equals(scored, expected, table):
     found = scored.toArrow().to_pandas().sort_values("id")
     assert expected["alarm"].any() and not found["skipped"].any()
     for name in RESULTS:
@@ -78,28 +82,44 @@ def start(spark, score_streams, folder, trigger=None, **options):
     return writer.trigger(**trigger or {"availableNow": True}).start(str(folder / "out"), "parquet")
 
 
-@pytest.mark.parametrize("settings", [{}, {"preset": "effective-steps", "value_range": (-2, 32), "seed": 2}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"direction": "up", "min_change": "10%"},
+        {"preset": "effective-steps", "value_range": (-2, 32), "seed": 2},
+    ],
+)
 def test_a_shuffled_batch_equals_fleet(spark, score_streams, table, tmp_path, settings):
     add_file(tmp_path, table)
     scored = score_streams(spark.read.parquet(str(tmp_path)), timezone="Europe/Berlin", **settings)
-    assert_equals_fleet(scored, table, "Europe/Berlin", **settings)
+    assert_equals(scored, run(Fleet(timezone="Europe/Berlin", **settings), table), table)
 
 
 def test_a_time_with_no_zone_is_its_own_wall_clock(spark, score_streams, table, tmp_path):
     add_file(tmp_path, table.assign(naive=table["timestamp"].dt.tz_localize(None)))
     scored = score_streams(spark.read.parquet(str(tmp_path)), time="naive", timezone="Asia/Tokyo")
-    assert_equals_fleet(scored, table)
+    assert_equals(scored, run(Fleet(), table), table)
 
 
 @pytest.mark.parametrize("store", ["HDFSBackedStateStoreProvider", "RocksDBStateStoreProvider"])
 def test_a_query_restarted_from_its_checkpoint_equals_fleet(spark, score_streams, table, tmp_path, store):
     spark.conf.set("spark.sql.streaming.stateStore.providerClass", STORES + store)
     late = table.iloc[[50]].assign(id=-1, value=1e6)
-    for rows in table.iloc[:100], table.iloc[100:6000], pd.concat([table.iloc[6000:], late]):
+    silence, rules = tuple(table["timestamp"][[5000, 7000]]), {"min_change": 5, "timezone": "Europe/Berlin"}
+    for rows, options in [
+        (table[:100], {}),
+        (table[100:6000], {"silences": [silence]}),
+        (pd.concat([table[6000:], late]), rules),
+    ]:
         add_file(tmp_path / "in", rows)
-        start(spark, score_streams, tmp_path).awaitTermination()
+        start(spark, score_streams, tmp_path, **options).awaitTermination()
+    fleet = Fleet()
+    fleet.silence(*silence)
+    before = run(fleet, table[:6000])
+    fleet.unsilence(*silence)
+    fleet.configure(**rules)
     scored = spark.read.parquet(str(tmp_path / "out"))
-    assert_equals_fleet(scored.where("id >= 0"), table)
+    assert_equals(scored.where("id >= 0"), pd.concat([before, run(fleet, table[6000:])]), table)
     assert [(r.score, r.alarm, r.skipped) for r in scored.where("id < 0").collect()] == [(None, False, True)]
 
 
@@ -140,6 +160,8 @@ def test_other_columns_pass_through_exactly(spark, score_streams):
         ({"value": "key"}, InputError, "'key' is of type string"),
         ({"time": "id"}, InputError, "'id' is of type bigint"),
         ({"timezone": "Mars"}, ConfigError, "time zone"),
+        ({"direction": "sideways"}, ConfigError, "direction"),
+        ({"silences": [("2024-01-02", "2024-01-01")]}, InputError, "before the start"),
         ({"idle": 5}, ConfigError, "timedelta"),
         ({"preset": "first-order"}, ConfigError, "range"),
     ],
