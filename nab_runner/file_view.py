@@ -93,7 +93,9 @@ def _series(stream: Stream, scores: Scores) -> dict[str, Any]:
         "scores": scores.score.round(4),
         "thresholds": scores.threshold.round(4),
     }
-    return {name: np.where(np.isfinite(each), each, None).tolist() for name, each in numbers.items()} | {
+    return {
+        name: np.where(np.isfinite(each), each, np.array(None)).tolist() for name, each in numbers.items()
+    } | {
         "times": pd.DatetimeIndex(stream.times.wall.view("M8[ns]")).astype(str).tolist(),
         "alarms": np.flatnonzero(scores.alarm).tolist(),
         "windows": stream.windows,

@@ -54,7 +54,8 @@ class Tuning:
     @property
     def table(self) -> pd.DataFrame:
         """A row for each choice on the earlier part, then the defaults and the chosen on the later one."""
-        later = [({}, self.later_default)] + [(self.chosen, self.later_chosen)] * bool(self.chosen)
+        later: list[tuple[Rules, Counts]] = [({}, self.later_default)]
+        later += [(self.chosen, self.later_chosen)] * bool(self.chosen)
         return pd.DataFrame(
             {"part": part, "rules": _name(rules), **counts._asdict()}
             | {"cost": counts.cost(self.false_cost), "chosen": rules == self.chosen}
