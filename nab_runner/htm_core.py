@@ -1,11 +1,13 @@
 """htm.core's pooler and memory between our encoders and our scoring: an optional reference."""
 
 import importlib
+from typing import Any
 
 import numpy as np
 
 from htmdet import Config, replay_scores
-from htmdet.check.timestamps import DAY, Times
+from htmdet.check.timestamps import NO_TIME, Times
+from htmdet.encoders import JoinedEncoder, encode_all
 from htmdet.errors import ConfigError, MissingExtraError
 from htmdet.htm.layer import COUNTS
 
@@ -29,13 +31,12 @@ def check_supported(config: Config) -> None:
         )
 
 
-def run(config: Config, values: np.ndarray, times: Times) -> np.ndarray:
-    from htm.bindings.algorithms import ANMode, SpatialPooler, TemporalMemory
-    from htm.bindings.sdr import SDR
+def make_parts(config: Config) -> tuple[Any, Any]:
+    """Its spatial pooler and its temporal memory, with the settings nearest to ours."""
+    from htm.bindings.algorithms import SpatialPooler, TemporalMemory
 
     pooling, memory = config.pooler, config.memory
     seed = config.seed % (2**31 - 1) + 1  # 0 would ask for a random seed
-    hour_bits = config.time.bits if config.time.role == "distal" else 0
     pooler = SpatialPooler(
         inputDimensions=[config.pooler_inputs],
         columnDimensions=[pooling.columns],
@@ -47,7 +48,8 @@ def run(config: Config, values: np.ndarray, times: Times) -> np.ndarray:
         synPermActiveInc=pooling.increment,
         synPermInactiveDec=pooling.decrement,
         synPermConnected=pooling.connected,
-        boostStrength=0,
+        boostStrength=pooling.boost,
+        dutyCyclePeriod=pooling.boost_period,
         seed=seed,
     )
     # Its own permanences start anywhere from 0 to 1, which is another model.
@@ -66,14 +68,26 @@ def run(config: Config, values: np.ndarray, times: Times) -> np.ndarray:
         maxNewSynapseCount=memory.new_synapses,
         permanenceIncrement=memory.increment,
         permanenceDecrement=memory.decrement,
-        predictedSegmentDecrement=memory.punishment,
+        # Ours weakens only a prediction that failed. This weakens every matching segment of every inactive
+        # column on every step, which is far harsher, so none is nearer.
+        predictedSegmentDecrement=0,
         maxSegmentsPerCell=memory.max_segments,
         maxSynapsesPerSegment=memory.max_synapses,
-        externalPredictiveInputs=hour_bits,
-        anomalyMode=ANMode.DISABLED,
+        externalPredictiveInputs=_context_bits(config),
         seed=seed,
     )
+    return pooler, sequences
 
+
+def run(config: Config, values: np.ndarray, times: Times) -> np.ndarray:
+    from htm.bindings.sdr import SDR
+
+    (pooler, sequences), pooling, memory, hour_bits = (
+        make_parts(config),
+        config.pooler,
+        config.memory,
+        _context_bits(config),
+    )
     rows = np.flatnonzero(~np.isnan(values))
     inputs, columns, last_hour = SDR(config.pooler_inputs), SDR(pooling.columns), SDR([hour_bits])
     counts = np.zeros((len(values), len(COUNTS)))
@@ -98,8 +112,12 @@ def run(config: Config, values: np.ndarray, times: Times) -> np.ndarray:
 def encode(config: Config, values: np.ndarray, walls: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each row's bits for the pooler, and those of its time of day."""
     assert config.value_range is not None
-    (low, high), padding, table = config.value_range, config.value.padding, config.value.table()
-    places = np.clip(((values - low) / (high - low) + padding) / (1 + 2 * padding), 0, 1)
-    bits = table[(places * (len(table) - 1)).astype(int)]
-    hours = config.time.table()[walls % DAY * config.time.slots // DAY]
+    bits = encode_all(config.value.make(*config.value_range), values)
+    time, timed = JoinedEncoder(*config.time.make()), walls != NO_TIME
+    hours = np.zeros((len(walls), time.bits), dtype=bool)
+    hours[timed] = encode_all(time, ([moment] * len(time.parts) for moment in walls[timed].view("M8[ns]")))
     return list(zip(np.hstack([bits, hours]) if config.time.role == "proximal" else bits, hours, strict=True))
+
+
+def _context_bits(config: Config) -> int:
+    return config.time.width if config.time.role == "distal" else 0

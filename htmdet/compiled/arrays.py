@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 GROWTH = 1.0625  # a trade between spare memory and the number of times that arrays are copied
+LARGE_BYTES = 1 << 20  # from here arrays double, for the system gives them pages only as they are written
 
 
 def record(**fields: Any) -> np.ndarray:
@@ -41,5 +42,5 @@ def with_room(array: np.ndarray, rows: int, spare: int) -> np.ndarray:
 
     An array that is nearly full grows along with the one that is, which saves a pause of its own.
     """
-    spare = min(spare, 2 * rows)
-    return array if len(array) >= rows + spare // 2 else resized(array, max(int(rows * GROWTH), rows + spare))
+    spare, growth = min(spare, 2 * rows), GROWTH if array.nbytes < LARGE_BYTES else 2
+    return array if len(array) >= rows + spare // 2 else resized(array, max(int(rows * growth), rows + spare))

@@ -1,6 +1,7 @@
 """How kernels are compiled and cached."""
 
 import contextlib
+import functools
 import gc
 import sys
 from collections.abc import Callable
@@ -39,6 +40,16 @@ def kernel(function: Callable[..., Any]) -> Any:
         compiled._cache = KernelCache(function)
     _COMPILATIONS.kernels.add(compiled)
     return compiled
+
+
+def entry(compiled: Any, *examples: Any) -> Callable[..., Any]:
+    """A kernel's machine code for arguments like these. It skips numba's dispatch, and so checks no types."""
+    return _entry(compiled, tuple(map(numba.typeof, examples)))
+
+
+@functools.cache
+def _entry(compiled: Any, kinds: tuple[Any, ...]) -> Callable[..., Any]:
+    return compiled.compile(kinds)
 
 
 class _Compilations(event.Listener):

@@ -12,7 +12,7 @@ from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.lanes import LANES, at_least
 from htmdet.encoders import pack_words, scramble
 from htmdet.htm.settings import PoolerConfig
-from htmdet.htm.synapses import Synapses, adapt, excite, reach_of, steps
+from htmdet.htm.synapses import Synapses, adapt, excite, list_active_words, reach_of, steps
 from htmdet.state.fields import Scratch, Shared, Shares
 
 NEVER_ACTIVE = -1
@@ -151,7 +151,9 @@ def forget_pooler(pooler: Pooler) -> None:
 def choose_columns(pooler: Pooler, inputs: np.ndarray) -> None:
     """Mark the most excited columns in `active`. Of those that tie, the lowest win."""
     excitation, groups, wanted = pooler.synapses.excitation, len(pooler.active), len(pooler.active_ids)
-    excite(pooler.synapses, groups, inputs, len(inputs))
+    listed = list_active_words(pooler.synapses, inputs, len(inputs))
+    for group in range(groups):
+        excite(pooler.synapses, group, inputs, listed)
 
     # With no boosting, the last row's cutoff is nearly always right or one off.
     cutoff = _boost(pooler.boosting, excitation, wanted, pooler.now[0]["cutoff"])

@@ -2,6 +2,9 @@
 
 Sources are numbered as bits: the context first, in whole words, then cell `c` of the column with id `i`
 at `first_cell + i * depth + c`.
+
+Segments that are made together lie in one group of 64, and have much the same sources. So the memory keeps
+each group's sources as one set, and looks into a group only if enough of those are active.
 """
 
 from typing import NamedTuple
@@ -23,7 +26,7 @@ from htmdet.compiled.bits import (
     word_count,
 )
 from htmdet.compiled.jit import inline, stage
-from htmdet.compiled.lanes import LANES, at_least
+from htmdet.compiled.lanes import LANES, at_least, new_tally, store_tally, tally_overlaps
 from htmdet.encoders import scramble
 from htmdet.htm.settings import MemoryConfig
 from htmdet.htm.synapses import (
@@ -33,6 +36,7 @@ from htmdet.htm.synapses import (
     add,
     excitation_of,
     excite,
+    list_active_words,
     overlap,
     remove_all,
     remove_dead,
@@ -69,6 +73,8 @@ class Memory(NamedTuple):
     newest_segment: np.ndarray  # [column id]
     best_segment: np.ndarray  # [source]: the one that last predicted this cell
     sets: np.ndarray  # [SOURCES | ... | EVERY, word]: sets of sources
+    group_sources: Scratch  # [64 groups and a word of sources, group among those]: at least all of them
+    group_overlap: Scratch  # [64 groups, group among those]: how many of its sources are active
     winners: np.ndarray  # the cell that learnt in each of the last step's columns
     candidates: Scratch  # the sources that a segment may grow to
     last_winners: Scratch  # as a set
@@ -115,6 +121,8 @@ def make_memory(memory: MemoryConfig, columns: int, active: int, context_words: 
         newest_segment=np.full(columns, NO_SEGMENT, dtype=np.int32),
         best_segment=np.zeros(words * 64, dtype=np.int32),
         sets=sets,
+        group_sources=zeros((0, LANES), np.int64),
+        group_overlap=zeros((0, LANES), np.int16),
         winners=np.zeros(active, dtype=np.int32),
         candidates=np.zeros(rules.first_cell + active, dtype=np.int32),
         last_winners=np.zeros(words * rules.keep_winner, dtype=np.int64),
@@ -152,6 +160,8 @@ def enlarge_memory(memory: Memory, columns: int) -> Memory:
         present=with_room(old.present, tiles, spare=16), connected=with_room(old.connected, tiles, spare=16)
     )
     table = with_room(memory.segments, segments, spare=160)
+    if (rows := word_count(word_count(len(table)))) > len(memory.group_overlap):
+        memory = memory._replace(group_sources=resized(memory.group_sources, rows * memory.sets.shape[1]), group_overlap=resized(memory.group_overlap, rows))
     if table is not memory.segments:
         synapses = synapses._replace(
             permanences=resized(old.permanences, len(table)),
@@ -170,6 +180,8 @@ def forget_memory(memory: Memory) -> None:
         memory.segments[segment, SIZE] = 0
     for group in range(len(synapses.tile_of)):
         clear(synapses.tile_of[group], now["words"])
+    for row in range(len(memory.group_sources)):
+        clear(memory.group_sources[row], LANES)
     for column_id in range(len(memory.newest_segment)):
         memory.newest_segment[column_id] = NO_SEGMENT
     for sources in range(EVERY):
@@ -188,19 +200,34 @@ def predict(memory: Memory, context: np.ndarray, learn: bool) -> None:
         sets[SOURCES, word], sets[PREDICTED, word] = sets[FIRING, word], 0
     copy(context, sets[SOURCES], len(context))
 
-    excite(synapses, groups, sets[SOURCES], words)
-    for group in range(groups):
-        predicting = at_least(synapses.excitation, group, 0, memory.rules.threshold)
-        while predicting:
-            segment = natural(group * LANES + lowest_bit(predicting))
-            predicting &= predicting - 1
-            cell = natural(memory.segments[segment, CELL])
-            rival = memory.best_segment[cell]
-            stronger = excitation_of(synapses, segment) > excitation_of(synapses, rival)
-            memory.best_segment[cell] = segment if stronger | (not has_bit(sets[PREDICTED], cell)) else rival
-            set_bit(sets[PREDICTED], cell)
+    listed = list_active_words(synapses, sets[SOURCES], words)
+    for row in range((groups + 63) >> 6):
+        tally = new_tally()
+        for place in range(listed):
+            word = natural(synapses.active_words[place])
+            tally = tally_overlaps(memory.group_sources, natural(row * sets.shape[1] + word), sets[SOURCES, word], tally)
+        store_tally(memory.group_overlap, row, tally)
+        promising = at_least(memory.group_overlap, row, 0, memory.rules.threshold)
+        while promising:
+            _predict_from(memory, natural(row * LANES + lowest_bit(promising)), listed)
+            promising &= promising - 1
     if learn and memory.rules.punishment:
         _punish(memory)
+
+
+@inline
+def _predict_from(memory: Memory, group: int, listed: int) -> None:
+    synapses, predicted = memory.synapses, memory.sets[PREDICTED]
+    excite(synapses, group, memory.sets[SOURCES], listed)
+    predicting = at_least(synapses.excitation, group, 0, memory.rules.threshold)
+    while predicting:
+        segment = natural(group * LANES + lowest_bit(predicting))
+        predicting &= predicting - 1
+        cell = natural(memory.segments[segment, CELL])
+        rival = memory.best_segment[cell]
+        stronger = excitation_of(synapses, segment) > excitation_of(synapses, rival)
+        memory.best_segment[cell] = segment if stronger | (not has_bit(predicted, cell)) else rival
+        set_bit(predicted, cell)
 
 
 @stage
@@ -306,7 +333,8 @@ def _best_match(memory: Memory, column_id: int, cell: int) -> tuple[int, int]:
     synapses, best, most = memory.synapses, NO_SEGMENT, memory.rules.match_threshold
     segment = memory.newest_segment[column_id]
     while segment != NO_SEGMENT:
-        if cell == ANY_CELL or cell == memory.segments[segment, CELL]:
+        may_match = memory.group_overlap[shift_down(segment, 12), (segment >> 6) & 63] >= most
+        if may_match and (cell == ANY_CELL or cell == memory.segments[segment, CELL]):
             matches = overlap(synapses, synapses.present, segment, memory.sets[SOURCES])
             if matches >= most:
                 best, most = segment, matches
@@ -370,6 +398,7 @@ def _grow(memory: Memory, segment: int, size: int, draws: int, candidates: int) 
         draws -= lacks or not memory.rules.distinct_draws
         if lacks and new_size < memory.rules.max_synapses:
             growing[word] |= bit
+            memory.group_sources[shift_down(segment, 12) * len(growing) + word, (segment >> 6) & 63] |= bit
             set_bit(synapses.reach[segment], word)
             new_size += 1
             if tile == NO_TILE:

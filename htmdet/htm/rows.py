@@ -11,6 +11,8 @@ from htmdet.encoders import as_indices
 from htmdet.errors import InputError
 
 ROWS_PER_CALL = 16_384  # Python sees Ctrl-C only between calls
+NO_ROOM, OUT_OF_RANGE = -1, -2  # why a step did nothing
+NO_INDICES = np.zeros(0, np.int64)
 _INDEX = np.dtype(np.int64)
 
 
@@ -33,7 +35,7 @@ def check_row(active: Any, size: int, what: str) -> np.ndarray:
 def check_rows(rows: Iterable[Any], size: int, what: str) -> tuple[np.ndarray, np.ndarray]:
     """All rows' indices in one array, and the edges between rows."""
     checked = [check_row(row, size, f"each row's {what}") for row in rows]
-    indices = np.concatenate([np.zeros(0, np.int64), *checked])
+    indices = np.concatenate([NO_INDICES, *checked])
     check_range(indices, size, what)
     return indices, np.cumsum([0, *map(len, checked)], dtype=np.int64)
 

@@ -1,7 +1,8 @@
 """The spatial pooler on its own."""
 
+import functools
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from pydantic import Field, model_validator
 
 from htmdet.compiled.bits import copy, no_bits
 from htmdet.compiled.handle import Handle
-from htmdet.compiled.jit import kernel
+from htmdet.compiled.jit import entry, kernel, stage
 from htmdet.htm.pool import (
     Pooler,
     choose_columns,
@@ -18,7 +19,7 @@ from htmdet.htm.pool import (
     pooler_has_room,
     teach_columns,
 )
-from htmdet.htm.rows import ROWS_PER_CALL, check_range, check_row, check_rows, to_set
+from htmdet.htm.rows import NO_INDICES, NO_ROOM, OUT_OF_RANGE, ROWS_PER_CALL, check_range, check_row, check_rows, to_set
 from htmdet.htm.settings import MAX_INPUTS, PoolerConfig, Seed
 from htmdet.htm.storage import check_pooler, filled, pooler_rows, snapshot_of
 from htmdet.htm.views import PoolerView
@@ -40,6 +41,7 @@ class _State(NamedTuple):
     pooler: Pooler
     size: int
     inputs: np.ndarray
+    columns: np.ndarray
 
 
 class SpatialPooler(PoolerView, Saveable):
@@ -61,7 +63,6 @@ class SpatialPooler(PoolerView, Saveable):
         settings |= {"inputs": inputs, "columns": columns, "active": active, "seed": seed}
         self._config = config = changed(SpatialPoolerConfig(), settings)
         self._lock = threading.Lock()  # the kernels release the GIL, and two at once would corrupt memory
-        self._edges, self._columns = np.zeros(2, np.int64), np.zeros((1, config.active), np.int64)
         self._adopt(make_pooler(config, config.inputs, config.seed))
 
     @property
@@ -72,16 +73,18 @@ class SpatialPooler(PoolerView, Saveable):
         """The active columns, in order, for the indices of the active input bits."""
         bits = check_row(active_bits, self._state.size, "input bits")
         with self._lock:
-            self._edges[1] = len(bits)
-            self._pool(bits, self._edges, learn, self._columns)
-            return self._columns[0].copy()
+            while self._step(self._handle, bits, learn) < 0:
+                check_range(bits, self._state.size, "input bits")
+                self._adopt(enlarge_pooler(self._pooler))
+            return self._state.columns.copy()
 
     def run(self, rows: Iterable[Any], learn: bool = True) -> np.ndarray:
         """`step` for each row in turn. Returns an array with a row of active columns for each."""
         bits, edges = check_rows(rows, self._state.size, "input bits")
-        columns = np.empty((len(edges) - 1, self._config.active), np.int64)
+        columns, row = np.empty((len(edges) - 1, self._config.active), np.int64), 0
         with self._lock:
-            self._pool(bits, edges, learn, columns)
+            while (row := _pool_many(self._handle, row, bits, edges, bool(learn), columns)) < len(columns):
+                self._adopt(enlarge_pooler(self._pooler))
         return columns
 
     def reset(self) -> None:
@@ -104,29 +107,39 @@ class SpatialPooler(PoolerView, Saveable):
         config = self._config
         return f"<SpatialPooler: {config.inputs} inputs, {config.active} of {config.columns} columns>"
 
+    @functools.cached_property
+    def _step(self) -> Callable[..., int]:
+        return entry(_pool_one, self._handle, NO_INDICES, True)
+
     def _adopt(self, pooler: Pooler) -> None:
-        self._pooler, self._state = pooler, _State(pooler, self._config.inputs, no_bits(self._config.inputs))
+        config, self._pooler = self._config, pooler
+        self._state = _State(pooler, config.inputs, no_bits(config.inputs), np.zeros(config.active, np.int64))
         self._handle = Handle(self._state)
 
-    def _pool(self, bits: np.ndarray, edges: np.ndarray, learn: bool, columns: np.ndarray) -> None:
-        row = 0
-        while (row := _pool_rows(self._handle, row, bits, edges, bool(learn), columns)) < len(columns):
-            check_range(bits[edges[row] : edges[row + 1]], self._state.size, "input bits")
-            self._adopt(enlarge_pooler(self._pooler))
+
+@stage
+def _pool(state: _State, bits: np.ndarray, learn: bool) -> int:
+    if not to_set(bits, state.inputs, state.size):
+        return OUT_OF_RANGE
+    if not pooler_has_room(state.pooler):
+        return NO_ROOM
+    choose_columns(state.pooler, state.inputs)
+    teach_columns(state.pooler, state.inputs, learn)
+    copy(state.pooler.active_columns, state.columns, len(state.columns))
+    return 0
 
 
 @kernel
-def _pool_rows(
-    state: Any, start: int, bits: np.ndarray, edges: np.ndarray, learn: bool, columns: np.ndarray
-) -> int:
-    """Returns the row that it reached. It stops early for want of room, or at a bit that is out of range."""
-    pooler, stop = state.pooler, min(start + ROWS_PER_CALL, len(columns))
+def _pool_one(state: Any, bits: np.ndarray, learn: bool) -> int:
+    return _pool(state, bits, learn)
+
+
+@kernel
+def _pool_many(state: Any, start: int, bits: np.ndarray, edges: np.ndarray, learn: bool, columns: np.ndarray) -> int:
+    """Returns the row that it reached."""
+    stop = min(start + ROWS_PER_CALL, len(columns))
     for row in range(start, stop):
-        if not (
-            pooler_has_room(pooler) and to_set(bits[edges[row] : edges[row + 1]], state.inputs, state.size)
-        ):
+        if _pool(state, bits[edges[row] : edges[row + 1]], learn) < 0:
             return row
-        choose_columns(pooler, state.inputs)
-        teach_columns(pooler, state.inputs, learn)
-        copy(pooler.active_columns, columns[row], columns.shape[1])
+        copy(state.columns, columns[row], len(state.columns))
     return stop

@@ -7,6 +7,7 @@ import numpy as np
 
 from htmdet.compiled.arrays import resized
 from htmdet.compiled.bits import word_count
+from htmdet.compiled.lanes import LANES
 from htmdet.htm.layer import Layer
 from htmdet.htm.pool import MOST_EXCITED, NEVER_ACTIVE, Pooler
 from htmdet.htm.remember import CELL, EVERY, GROWING, NO_SEGMENT, OLDER, PREDICTED, SIZE, Memory
@@ -30,6 +31,8 @@ def memory_rows(memory: Memory) -> dict[str, int]:
     segments, tiles = int(memory.now[0]["segments"]), int(memory.now[0]["tiles"])
     return {
         "segments": segments,
+        "group_sources": word_count(word_count(segments)) * memory.sets.shape[1],
+        "group_overlap": word_count(word_count(segments)),
         "synapses.permanences": segments,
         "synapses.reach": segments,
         "synapses.tile_of": word_count(segments),
@@ -114,4 +117,12 @@ def check_memory(memory: Memory, ids: int) -> None:
         "predictions",
     )
     require(not memory.sets[GROWING].any() and (memory.sets[EVERY] == -1).all(), "sets")
-    synapses.reach[:] = reach_of(synapses.tile_of, synapses.present)[:count]
+    _rebuild_summaries(memory)
+
+
+def _rebuild_summaries(memory: Memory) -> None:
+    synapses, words = memory.synapses, memory.sets.shape[1]
+    synapses.reach[:] = reach_of(synapses.tile_of, synapses.present)[: len(synapses.reach)]
+    by_group = np.bitwise_or.reduce(synapses.present, axis=1)[synapses.tile_of]
+    by_group = resized(by_group, len(memory.group_overlap) * LANES)
+    memory.group_sources[:] = by_group.reshape(-1, LANES, words).transpose(0, 2, 1).reshape(-1, LANES)

@@ -65,21 +65,25 @@ def excitation_of(synapses: Synapses, segment: int) -> int:
     return synapses.excitation[shift_down(segment, 6), segment & 63]
 
 
-@stage
-def excite(synapses: Synapses, groups: int, active: np.ndarray, words: int) -> None:
-    """Count, for every segment, its connected synapses to active sources."""
+@inline
+def list_active_words(synapses: Synapses, active: np.ndarray, words: int) -> int:
     listed = 0
     for word in range(words):
         synapses.active_words[listed] = word
         listed += active[word] != 0
-    for group in range(groups):
-        tally = new_tally()
-        for place in range(listed):
-            word = natural(synapses.active_words[place])
-            tile = natural(synapses.tile_of[group, word])
-            if tile != NO_TILE:
-                tally = tally_overlaps(synapses.connected, tile, active[word], tally)
-        store_tally(synapses.excitation, group, tally)
+    return listed
+
+
+@inline
+def excite(synapses: Synapses, group: int, active: np.ndarray, listed: int) -> None:
+    """Count, for each segment of a group, its connected synapses to the active sources in the listed words."""
+    tally = new_tally()
+    for place in range(listed):
+        word = natural(synapses.active_words[place])
+        tile = natural(synapses.tile_of[group, word])
+        if tile != NO_TILE:
+            tally = tally_overlaps(synapses.connected, tile, active[word], tally)
+    store_tally(synapses.excitation, group, tally)
 
 
 @stage

@@ -1,16 +1,17 @@
 """The temporal memory on its own."""
 
+import functools
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from htmdet.compiled.arrays import record
-from htmdet.compiled.bits import lowest_bit, no_bits, word_count
+from htmdet.compiled.bits import copy, lowest_bit, no_bits, word_count
 from htmdet.compiled.handle import Handle
-from htmdet.compiled.jit import kernel, stage
+from htmdet.compiled.jit import entry, kernel, stage
 from htmdet.encoders import pack_words
 from htmdet.errors import InputError
 from htmdet.htm.pool import NEVER_ACTIVE
@@ -23,7 +24,7 @@ from htmdet.htm.remember import (
     memory_has_room,
     predict,
 )
-from htmdet.htm.rows import ROWS_PER_CALL, check_range, check_row, check_rows, to_set
+from htmdet.htm.rows import NO_INDICES, NO_ROOM, OUT_OF_RANGE, ROWS_PER_CALL, check_range, check_row, check_rows, to_set
 from htmdet.htm.settings import MAX_CELLS, MAX_INPUTS, MemoryConfig, Seed
 from htmdet.htm.storage import check_ids, check_memory, filled, memory_rows, snapshot_of
 from htmdet.htm.views import MemoryView
@@ -44,7 +45,6 @@ SEQUENCE_SETTINGS = {
     "decrement": 0.01,
     "punishment": 0.03,
 }
-_NO_CONTEXT = np.zeros(0, np.int64)
 
 
 class TemporalMemoryConfig(MemoryConfig):
@@ -81,6 +81,7 @@ class _State(NamedTuple):
     context: Scratch
     columns: Scratch  # the active ones
     ids: Scratch
+    bursting: Scratch
     now: np.ndarray
 
 
@@ -118,9 +119,6 @@ class TemporalMemory(MemoryView, Saveable):
         self._config = config = changed(TemporalMemoryConfig(), _defaults_around(settings) | given)
         self._lock = threading.Lock()  # the kernels release the GIL, and two at once would corrupt memory
         self._next_context = no_bits(config.context_bits)
-        # For `step`. Edges are [row, of the columns | of the context]; counts are [row, active | bursting].
-        self._edges, self._counts = np.zeros((2, 2), np.int64), np.zeros((1, 2), np.int64)
-        self._bursting = np.zeros(config.columns, np.int64)
         words = word_count(config.context_bits)
         self._adopt(
             _State(
@@ -131,6 +129,7 @@ class TemporalMemory(MemoryView, Saveable):
                 context=no_bits(config.context_bits),
                 columns=np.zeros(config.columns, np.int32),
                 ids=np.zeros(config.columns, np.int32),
+                bursting=np.zeros(config.columns, np.int64),
                 now=record(ids=0, learnt=0),
             )
         )
@@ -145,33 +144,31 @@ class TemporalMemory(MemoryView, Saveable):
         `context` holds the active context bits. Like the last step's cells, they help to predict these.
         """
         active = check_row(columns, len(self._id_of), "columns")
-        given = _NO_CONTEXT if context is None else self._check_context(context)
+        given = NO_INDICES if context is None else self._check_context(context)
         with self._lock:
-            self._edges[1, 0], self._edges[1, 1] = len(active), len(given)
-            self._remember(active, given, self._edges, learn, self._counts, self._bursting)
-            count, bursting = self._counts.item(0), self._counts.item(1)
-            return MemoryStep(bursting / (count or 1), self._bursting[:bursting].copy())
+            count, burst = self._step(self._handle, active, given, learn)
+            if count < 0:
+                check_range(active, len(self._id_of), "columns")
+                check_range(given, self._state.context_bits, "context bits")
+                self._enlarge(active)
+                count, burst = self._step(self._handle, active, given, learn)
+            return MemoryStep(burst / (count or 1), self._state.bursting[:burst].copy())
 
     def run(self, rows: Iterable[Any], learn: bool = True, context: Iterable[Any] | None = None) -> MemoryRun:
         """`step` for each row in turn. `context` has a row for each."""
-        active, starts = check_rows(rows, len(self._id_of), "columns")
-        given, given_starts = _NO_CONTEXT, starts * 0
+        active, edges = check_rows(rows, len(self._id_of), "columns")
+        given, given_edges = NO_INDICES, edges * 0
         if context is not None:
-            given, given_starts = check_rows(
-                map(self._check_context, context), self._state.context_bits, "context bits"
-            )
-        if len(given_starts) != len(starts):
-            raise InputError(
-                f"context has {len(given_starts) - 1} rows, but the columns have {len(starts) - 1}"
-            )
-        counts, bursting = np.zeros((len(starts) - 1, 2), np.int64), np.empty_like(active)
+            given, given_edges = check_rows(map(self._check_context, context), self._state.context_bits, "context bits")
+        if len(given_edges) != len(edges):
+            raise InputError(f"context has {len(given_edges) - 1} rows, but the columns have {len(edges) - 1}")
+        counts, bursting, row = np.zeros((len(edges) - 1, 2), np.int64), np.empty_like(active), 0
+        batch = (active, edges, given, given_edges)
         with self._lock:
-            self._remember(active, given, np.column_stack([starts, given_starts]), learn, counts, bursting)
-        spans = zip(starts[:-1].tolist(), counts[:, 1].tolist(), strict=True)
-        return MemoryRun(
-            counts[:, 1] / np.maximum(counts[:, 0], 1),
-            [bursting[start : start + count] for start, count in spans],
-        )
+            while (row := _remember_many(self._handle, row, batch, bool(learn), counts, bursting)) < len(counts):
+                self._enlarge(active[edges[row] : edges[row + 1]])
+        spans = zip(edges[:-1].tolist(), counts[:, 1].tolist(), strict=True)
+        return MemoryRun(counts[:, 1] / np.maximum(counts[:, 0], 1), [bursting[start : start + burst] for start, burst in spans])
 
     def predict(self, context: Any) -> np.ndarray:
         """The cells that would be predicted for the next step, given these context bits."""
@@ -212,23 +209,12 @@ class TemporalMemory(MemoryView, Saveable):
             )
         return bits
 
-    def _remember(
-        self,
-        columns: np.ndarray,
-        context: np.ndarray,
-        edges: np.ndarray,
-        learn: bool,
-        counts: np.ndarray,
-        bursting: np.ndarray,
-    ) -> None:
-        row = 0
-        while (
-            row := _remember_rows(self._handle, row, columns, context, edges, bool(learn), counts, bursting)
-        ) < len(counts):
-            active = columns[edges[row, 0] : edges[row + 1, 0]]
-            check_range(active, len(self._id_of), "columns")
-            check_range(context[edges[row, 1] : edges[row + 1, 1]], self._state.context_bits, "context bits")
-            self._adopt(self._state._replace(memory=enlarge_memory(self._memory, len(np.unique(active)))))
+    def _enlarge(self, columns: np.ndarray) -> None:
+        self._adopt(self._state._replace(memory=enlarge_memory(self._memory, min(len(columns), len(self._id_of)))))
+
+    @functools.cached_property
+    def _step(self) -> Callable[..., tuple[int, int]]:
+        return entry(_remember_one, self._handle, NO_INDICES, NO_INDICES, True)
 
 
 def _defaults_around(settings: dict[str, Any]) -> dict[str, Any]:
@@ -247,38 +233,41 @@ def _rows_in_use(state: _State) -> dict[str, int]:
     return {f"memory.{name}": rows for name, rows in memory_rows(state.memory).items()}
 
 
+@stage
+def _remember(state: _State, columns: np.ndarray, context: np.ndarray, learn: bool) -> tuple[int, int]:
+    """Returns how many columns are active, and how many of them burst."""
+    memory, now = state.memory, state.now[0]
+    if not (to_set(columns, state.active, len(state.id_of)) and to_set(context, state.context, state.context_bits)):
+        return OUT_OF_RANGE, 0
+    count, burst = _list_columns(state), 0
+    if not memory_has_room(memory, count):
+        return NO_ROOM, 0
+    predict(memory, state.context, learn and now["learnt"] != 0)  # which punishes the last step's failures
+    activate(memory, state.ids[:count], now["ids"], learn)
+    now["learnt"] = learn
+    for rank in range(count):
+        state.bursting[burst] = state.columns[rank]
+        burst += memory.burst[rank]
+    return count, burst
+
+
 @kernel
-def _remember_rows(
-    state: Any,
-    start: int,
-    columns: np.ndarray,
-    context: np.ndarray,
-    edges: np.ndarray,
-    learn: bool,
-    counts: np.ndarray,
-    bursting: np.ndarray,
-) -> int:
-    """Returns the row that it reached. It stops early for want of room, or at an index out of range."""
-    memory, now, stop = state.memory, state.now[0], min(start + ROWS_PER_CALL, len(counts))
+def _remember_one(state: Any, columns: np.ndarray, context: np.ndarray, learn: bool) -> tuple[int, int]:
+    return _remember(state, columns, context, learn)
+
+
+@kernel
+def _remember_many(state: Any, start: int, batch: tuple[np.ndarray, ...], learn: bool, counts: np.ndarray, bursting: np.ndarray) -> int:
+    """Returns the row that it reached. Each row's bursting columns start where its columns do."""
+    columns, edges, context, context_edges = batch
+    stop = min(start + ROWS_PER_CALL, len(counts))
     for row in range(start, stop):
-        first = edges[row, 0]
-        if not (
-            to_set(columns[first : edges[row + 1, 0]], state.active, len(state.id_of))
-            and to_set(context[edges[row, 1] : edges[row + 1, 1]], state.context, state.context_bits)
-        ):
+        given = context[context_edges[row] : context_edges[row + 1]]
+        count, burst = _remember(state, columns[edges[row] : edges[row + 1]], given, learn)
+        if count < 0:
             return row
-        count = _list_columns(state)
-        if not memory_has_room(memory, count):
-            return row
-        predict(
-            memory, state.context, learn and now["learnt"] != 0
-        )  # which punishes the last step's failures
-        activate(memory, state.ids[:count], now["ids"], learn)
-        now["learnt"], burst = learn, 0
-        for rank in range(count):
-            bursting[first + burst] = state.columns[rank]
-            burst += memory.burst[rank]
         counts[row, 0], counts[row, 1] = count, burst
+        copy(state.bursting, bursting[edges[row] :], burst)
     return stop
 
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from htmdet.compiled.arrays import resized
 from htmdet.compiled.bits import unpacked
 from htmdet.compiled.handle import Handle
 from htmdet.compiled.jit import kernel
@@ -122,13 +121,8 @@ class MemoryView:
 
     def _predict(self, context: np.ndarray) -> np.ndarray:
         memory = self._memory
-        excitation = resized(memory.synapses.excitation, len(memory.synapses.excitation))
-        synapses = memory.synapses._replace(
-            excitation=excitation, active_words=memory.synapses.active_words.copy()
-        )
-        trial = memory._replace(
-            synapses=synapses, sets=memory.sets.copy(), best_segment=memory.best_segment.copy()
-        )
+        trial = _with_copies(memory, "sets", "best_segment", "group_overlap")
+        trial = trial._replace(synapses=_with_copies(memory.synapses, "excitation", "active_words"))
         _look_ahead(Handle(trial), context)
         return np.sort(self._cells(unpacked(trial.sets[PREDICTED])))
 
@@ -148,6 +142,10 @@ class LayerView(MemoryView, PoolerView):
 @kernel
 def _look_ahead(memory: Any, context: np.ndarray) -> None:
     predict(memory, context, False)
+
+
+def _with_copies(stage: Any, *arrays: str) -> Any:
+    return stage._replace(**{name: getattr(stage, name).copy() for name in arrays})
 
 
 def _by_source(sources: np.ndarray, steps: np.ndarray) -> dict[int, float]:
