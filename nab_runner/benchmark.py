@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import joblib
 import numpy as np
@@ -15,10 +15,12 @@ from htmdet.config import AlarmConfig
 from htmdet.errors import ConfigError
 from htmdet.evaluate.nab import PROFILES, NabScore
 from nab_runner.breakdown import by_category, by_file
-from nab_runner.contenders import Contender, ScoreFunction, from_config, from_function
+from nab_runner.contenders import Contender, from_config, from_detector
 from nab_runner.corpus import Corpus, Data, load_corpus
+from nab_runner.own_detector import ScoreFunction, make_own_detector, names_own_detector
 from nab_runner.progress import track
 from nab_runner.result_files import read_results, write_results
+from nab_runner.settings import flat
 from nab_runner.thresholds import REFRACTORY_ONLY, Profiles, replay, score_alarms, tune_threshold
 
 
@@ -98,29 +100,38 @@ def run(
     blind: bool = False,
     **overrides: Any,
 ) -> Run:
-    """Run a preset, a `Config` or your own function on a corpus, by default NAB's.
+    """Run a preset, a `Config` or your own detector on a corpus, by default NAB's.
 
-    `overrides` are those of `Detector`. A function is called as `detector(values, timestamps)` for each
-    stream and returns a score for each row. As it sees whole streams, its run counts as range-given unless
-    you pass `blind=True`. It runs in this process unless you set `jobs`.
+    For a preset, `overrides` are those of `Detector`. Your own is a function or `"module:name"`. It is
+    called as `detector(values, timestamps, **overrides)` for each stream and returns a score for each row.
+    As it sees whole streams, its run counts as range-given unless you pass `blind=True`. It runs in this
+    process unless you set `jobs`.
     """
-    if not callable(detector):
-        contender = from_config(make_config(detector, **overrides), engine)
+    if isinstance(detector, Config) or not names_own_detector(detector):
+        contender = from_config(make_config(cast(str | Config, detector), **overrides), engine)
         if blind and not contender.blind:
             raise ConfigError(f"{contender.name} needs each file's range, so its run cannot be blind")
-    elif overrides or engine != "htmdet":
-        raise ConfigError(f"{', '.join(overrides) or 'engine'} cannot be set for a function")
+    elif engine != "htmdet":
+        raise ConfigError("engine cannot be set for a function")
     else:
-        contender, jobs = from_function(detector, blind), jobs or 1
+        own = make_own_detector(flat({**overrides, "detector": detector, "blind": blind}))
+        contender = from_detector(own)
+        if "seed" in overrides.keys() - own.keywords().keys():
+            raise ConfigError(f"{own.name} has no parameter named seed")
+        if contender.alarm != REFRACTORY_ONLY and not contender.has_threshold:
+            raise ConfigError("alarm settings need alarm.threshold too: the score from which a row alarms")
     return run_contender(contender, load_corpus(data), jobs, suppress)
 
 
 def run_contender(contender: Contender, corpus: Corpus, jobs: int | None, suppress: bool = True) -> Run:
     prefer = "threads" if contender.releases_gil else "processes"
-    pool = joblib.Parallel(jobs or -1, prefer=prefer, return_as="generator", max_nbytes=None)
+    pool = joblib.Parallel(
+        jobs or contender.default_jobs, prefer=prefer, return_as="generator", max_nbytes=None
+    )
     scores = pool(joblib.delayed(contender.detect)(stream.values, stream.times) for stream in corpus.streams)
     shown = track(scores, f"{contender.name} on {corpus.name}", len(corpus.streams))
-    return Run(contender.name, corpus, list(shown), contender.blind, contender.alarm, suppress)
+    alarm = contender.alarm if contender.has_threshold else None
+    return Run(contender.name, corpus, list(shown), contender.blind, alarm, suppress)
 
 
 def score(results: str | os.PathLike[str], data: Data = None) -> Run:

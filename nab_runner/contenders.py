@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,9 @@ from htmdet.errors import ConfigError, InputError
 from htmdet.models.model import Batch
 from nab_runner import htm_core
 from nab_runner.baselines import BASELINES
+from nab_runner.own_detector import OwnDetector
+from nab_runner.thresholds import REFRACTORY_ONLY
 
-ScoreFunction = Callable[[np.ndarray, pd.DatetimeIndex], Any]
 ENGINES = ("htmdet", "htm.core")
 
 
@@ -23,8 +24,18 @@ class Contender(NamedTuple):
     name: str
     blind: bool
     detect: Callable[[np.ndarray, Times], np.ndarray]  # never given labels or a file name
-    alarm: AlarmConfig | None = None  # None if it has no threshold of its own
+    alarm: AlarmConfig = REFRACTORY_ONLY
+    has_threshold: bool = False
     releases_gil: bool = False
+    default_jobs: int = -1  # all cores
+
+
+def from_detector(detector: Config | OwnDetector) -> Contender:
+    return from_config(detector) if isinstance(detector, Config) else _from_own(detector)
+
+
+def with_seed(detector: Config | OwnDetector, seed: int) -> Config | OwnDetector:
+    return detector.replace({"seed": seed}) if isinstance(detector, Config) else detector.with_seed(seed)
 
 
 def from_config(config: Config, engine: str = "htmdet") -> Contender:
@@ -34,16 +45,19 @@ def from_config(config: Config, engine: str = "htmdet") -> Contender:
         htm_core.check_supported(config)
     detect = partial(_detect, config, engine)
     name = f"{engine.replace('.', '')}-{config.preset}"
-    return Contender(name, not config.needs_range, detect, config.alarm, releases_gil=engine == "htmdet")
+    return Contender(
+        name, not config.needs_range, detect, config.alarm, True, releases_gil=engine == "htmdet"
+    )
 
 
 def from_baseline(name: str, seed: int) -> Contender:
     return Contender(name, True, lambda values, _: BASELINES[name](values, seed))
 
 
-def from_function(function: ScoreFunction, blind: bool) -> Contender:
+def _from_own(own: OwnDetector) -> Contender:
     def detect(values: np.ndarray, times: Times) -> np.ndarray:
-        returned = function(values.copy(), pd.DatetimeIndex(times.wall.view("M8[ns]"), copy=True))
+        timestamps = pd.DatetimeIndex(times.wall.view("M8[ns]"), copy=True)
+        returned = own.function()(values.copy(), timestamps, **own.keywords())
         try:
             scores = np.array(returned, dtype=np.float64)
         except (TypeError, ValueError) as error:
@@ -52,8 +66,8 @@ def from_function(function: ScoreFunction, blind: bool) -> Contender:
             raise InputError(f"the function returned shape {scores.shape} for {len(values)} rows")
         return scores
 
-    name = getattr(function, "__name__", "")
-    return Contender(name.replace("_", "-") if name.isidentifier() else "function", blind, detect)
+    # Unless asked, it stays in this process, where a debugger and its globals work.
+    return Contender(own.name, own.blind, detect, own.alarm, own.has_threshold, default_jobs=1)
 
 
 def range_margin(config: Config) -> float:

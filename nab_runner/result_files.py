@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from htmdet.check.timestamps import NO_TIME
 from htmdet.errors import InputError
 from htmdet.state.atomic import replacing
 from nab_runner.corpus import Corpus, Stream
@@ -16,15 +17,12 @@ from nab_runner.series_file import read_series
 
 def write_results(parent: Path, name: str, corpus: Corpus, scores: Sequence[np.ndarray]) -> Path:
     for stream, stream_scores in zip(corpus.streams, scores, strict=True):
-        label = np.zeros(len(stream.values), np.int8)
-        for first, last in stream.windows:
-            label[first : last + 1] = 1
-        times = pd.DatetimeIndex(stream.times.instant.view("M8[ns]"))
+        times = pd.DatetimeIndex(_instants(stream).view("M8[ns]"))
         table = {
             "timestamp": times if np.array_equal(*stream.times) else times.tz_localize("UTC"),
             "value": stream.values,
             "anomaly_score": stream_scores,
-            "label": label,
+            "label": stream.labels.astype(np.int8),
         }
         path = _result_path(parent / name, name, stream)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -45,13 +43,19 @@ def read_results(folder: Path, corpus: Corpus) -> tuple[str, list[np.ndarray]]:
         if len(stream_scores) != len(stream.values):
             raise InputError(f"{path} has {len(stream_scores)} rows, but its data has {len(stream.values)}")
         # NAB pairs rows by position, and has published a run that sorted a file with a backward step.
-        moved = np.flatnonzero(times.instant != stream.times.instant)
-        if len(moved) and not np.array_equal(times.instant, np.sort(stream.times.instant)):
+        moved = np.flatnonzero(times.instant != _instants(stream))
+        if len(moved) and not np.array_equal(times.instant, np.sort(_instants(stream))):
             raise InputError(f"{path} and its data differ in the timestamp of row {moved[0] + 1}")
         if np.isinf(stream_scores).any():
             raise InputError(f"{path} has an infinite score")
         scores.append(stream_scores)
     return name, scores
+
+
+def _instants(stream: Stream) -> np.ndarray:
+    """The layout needs timestamps, so a stream with none gets a second for each row, from 1970."""
+    instants = stream.times.instant
+    return np.arange(len(instants)) * 10**9 if (instants == NO_TIME).any() else instants
 
 
 def _result_path(root: Path, name: str, stream: Stream) -> Path:

@@ -1,40 +1,38 @@
 """A detector's settings under dotted names, as sweep files and --set give them."""
 
-import contextlib
 import json
-import tomllib
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from htmdet import Config, make_config
+from htmdet.cli.options import named_settings
 from htmdet.errors import ConfigError
+from htmdet.settings import dotted
+from nab_runner.own_detector import OwnDetector, make_own_detector
 
 Settings = dict[str, Any]
 OFF = "none"  # TOML has no null
 
 
-def dotted(settings: Mapping[str, Any], prefix: str = "") -> Settings:
-    flat: Settings = {}
-    for name, value in settings.items():
-        flat |= dotted(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {prefix + name: value}
-    return flat
+def flat(settings: Mapping[str, Any]) -> Settings:
+    return dict(dotted(settings))
 
 
-def configure(settings: Settings) -> Config:
-    given: Settings = {name: None if value == OFF else value for name, value in settings.items()}
-    return make_config(**given)
+def configure(settings: Settings, folder: str | os.PathLike[str] = ".") -> Config | OwnDetector:
+    """A preset with changes or, if `detector` is among the settings, the user's own with its parameters."""
+    given: Settings = {
+        name: None if isinstance(value, str) and value == OFF else value for name, value in settings.items()
+    }
+    if "detector" not in given:
+        return make_config(**given)
+    if "preset" in given:
+        raise ConfigError("give a preset or a detector, not both")
+    return make_own_detector(flat(given), folder)
 
 
 def from_options(preset: str, seed: int, changes: list[str] | None) -> Config:
-    """Each change is NAME=VALUE. A value is read as in a sweep file, but text needs no quotes."""
-    settings: Settings = {"preset": preset, "seed": seed}
-    for change in changes or []:
-        name, equals, settings[name] = (part.strip() for part in change.partition("="))
-        if not equals:
-            raise ConfigError(f"--set takes NAME=VALUE, as in memory.threshold=20, not {change!r}")
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            settings[name] = tomllib.loads(f"value = {settings[name]}")["value"]
-    return configure(settings)
+    return make_config(**{"preset": preset, "seed": seed} | named_settings(changes))
 
 
 def to_options(settings: Settings) -> list[str]:

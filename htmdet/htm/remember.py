@@ -161,7 +161,10 @@ def enlarge_memory(memory: Memory, columns: int) -> Memory:
     )
     table = with_room(memory.segments, segments, spare=160)
     if (rows := word_count(word_count(len(table)))) > len(memory.group_overlap):
-        memory = memory._replace(group_sources=resized(memory.group_sources, rows * memory.sets.shape[1]), group_overlap=resized(memory.group_overlap, rows))
+        memory = memory._replace(
+            group_sources=resized(memory.group_sources, rows * memory.sets.shape[1]),
+            group_overlap=resized(memory.group_overlap, rows),
+        )
     if table is not memory.segments:
         synapses = synapses._replace(
             permanences=resized(old.permanences, len(table)),
@@ -205,7 +208,9 @@ def predict(memory: Memory, context: np.ndarray, learn: bool) -> None:
         tally = new_tally()
         for place in range(listed):
             word = natural(synapses.active_words[place])
-            tally = tally_overlaps(memory.group_sources, natural(row * sets.shape[1] + word), sets[SOURCES, word], tally)
+            tally = tally_overlaps(
+                memory.group_sources, natural(row * sets.shape[1] + word), sets[SOURCES, word], tally
+            )
         store_tally(memory.group_overlap, row, tally)
         promising = at_least(memory.group_overlap, row, 0, memory.rules.threshold)
         while promising:

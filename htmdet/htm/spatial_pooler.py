@@ -19,7 +19,16 @@ from htmdet.htm.pool import (
     pooler_has_room,
     teach_columns,
 )
-from htmdet.htm.rows import NO_INDICES, NO_ROOM, OUT_OF_RANGE, ROWS_PER_CALL, check_range, check_row, check_rows, to_set
+from htmdet.htm.rows import (
+    NO_INDICES,
+    NO_ROOM,
+    OUT_OF_RANGE,
+    ROWS_PER_CALL,
+    check_range,
+    check_row,
+    check_rows,
+    to_set,
+)
 from htmdet.htm.settings import MAX_INPUTS, PoolerConfig, Seed
 from htmdet.htm.storage import check_pooler, filled, pooler_rows, snapshot_of
 from htmdet.htm.views import PoolerView
@@ -135,7 +144,9 @@ def _pool_one(state: Any, bits: np.ndarray, learn: bool) -> int:
 
 
 @kernel
-def _pool_many(state: Any, start: int, bits: np.ndarray, edges: np.ndarray, learn: bool, columns: np.ndarray) -> int:
+def _pool_many(
+    state: Any, start: int, bits: np.ndarray, edges: np.ndarray, learn: bool, columns: np.ndarray
+) -> int:
     """Returns the row that it reached."""
     stop = min(start + ROWS_PER_CALL, len(columns))
     for row in range(start, stop):

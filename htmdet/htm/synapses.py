@@ -76,7 +76,7 @@ def list_active_words(synapses: Synapses, active: np.ndarray, words: int) -> int
 
 @inline
 def excite(synapses: Synapses, group: int, active: np.ndarray, listed: int) -> None:
-    """Count, for each segment of a group, its connected synapses to the active sources in the listed words."""
+    """Count, for each segment of a group, its connected synapses to active sources in the listed words."""
     tally = new_tally()
     for place in range(listed):
         word = natural(synapses.active_words[place])

@@ -24,7 +24,16 @@ from htmdet.htm.remember import (
     memory_has_room,
     predict,
 )
-from htmdet.htm.rows import NO_INDICES, NO_ROOM, OUT_OF_RANGE, ROWS_PER_CALL, check_range, check_row, check_rows, to_set
+from htmdet.htm.rows import (
+    NO_INDICES,
+    NO_ROOM,
+    OUT_OF_RANGE,
+    ROWS_PER_CALL,
+    check_range,
+    check_row,
+    check_rows,
+    to_set,
+)
 from htmdet.htm.settings import MAX_CELLS, MAX_INPUTS, MemoryConfig, Seed
 from htmdet.htm.storage import check_ids, check_memory, filled, memory_rows, snapshot_of
 from htmdet.htm.views import MemoryView
@@ -159,16 +168,25 @@ class TemporalMemory(MemoryView, Saveable):
         active, edges = check_rows(rows, len(self._id_of), "columns")
         given, given_edges = NO_INDICES, edges * 0
         if context is not None:
-            given, given_edges = check_rows(map(self._check_context, context), self._state.context_bits, "context bits")
+            given, given_edges = check_rows(
+                map(self._check_context, context), self._state.context_bits, "context bits"
+            )
         if len(given_edges) != len(edges):
-            raise InputError(f"context has {len(given_edges) - 1} rows, but the columns have {len(edges) - 1}")
+            raise InputError(
+                f"context has {len(given_edges) - 1} rows, but the columns have {len(edges) - 1}"
+            )
         counts, bursting, row = np.zeros((len(edges) - 1, 2), np.int64), np.empty_like(active), 0
         batch = (active, edges, given, given_edges)
         with self._lock:
-            while (row := _remember_many(self._handle, row, batch, bool(learn), counts, bursting)) < len(counts):
+            while (row := _remember_many(self._handle, row, batch, bool(learn), counts, bursting)) < len(
+                counts
+            ):
                 self._enlarge(active[edges[row] : edges[row + 1]])
         spans = zip(edges[:-1].tolist(), counts[:, 1].tolist(), strict=True)
-        return MemoryRun(counts[:, 1] / np.maximum(counts[:, 0], 1), [bursting[start : start + burst] for start, burst in spans])
+        return MemoryRun(
+            counts[:, 1] / np.maximum(counts[:, 0], 1),
+            [bursting[start : start + burst] for start, burst in spans],
+        )
 
     def predict(self, context: Any) -> np.ndarray:
         """The cells that would be predicted for the next step, given these context bits."""
@@ -210,7 +228,9 @@ class TemporalMemory(MemoryView, Saveable):
         return bits
 
     def _enlarge(self, columns: np.ndarray) -> None:
-        self._adopt(self._state._replace(memory=enlarge_memory(self._memory, min(len(columns), len(self._id_of)))))
+        self._adopt(
+            self._state._replace(memory=enlarge_memory(self._memory, min(len(columns), len(self._id_of))))
+        )
 
     @functools.cached_property
     def _step(self) -> Callable[..., tuple[int, int]]:
@@ -237,7 +257,9 @@ def _rows_in_use(state: _State) -> dict[str, int]:
 def _remember(state: _State, columns: np.ndarray, context: np.ndarray, learn: bool) -> tuple[int, int]:
     """Returns how many columns are active, and how many of them burst."""
     memory, now = state.memory, state.now[0]
-    if not (to_set(columns, state.active, len(state.id_of)) and to_set(context, state.context, state.context_bits)):
+    if not (
+        to_set(columns, state.active, len(state.id_of)) and to_set(context, state.context, state.context_bits)
+    ):
         return OUT_OF_RANGE, 0
     count, burst = _list_columns(state), 0
     if not memory_has_room(memory, count):
@@ -257,7 +279,14 @@ def _remember_one(state: Any, columns: np.ndarray, context: np.ndarray, learn: b
 
 
 @kernel
-def _remember_many(state: Any, start: int, batch: tuple[np.ndarray, ...], learn: bool, counts: np.ndarray, bursting: np.ndarray) -> int:
+def _remember_many(
+    state: Any,
+    start: int,
+    batch: tuple[np.ndarray, ...],
+    learn: bool,
+    counts: np.ndarray,
+    bursting: np.ndarray,
+) -> int:
     """Returns the row that it reached. Each row's bursting columns start where its columns do."""
     columns, edges, context, context_edges = batch
     stop = min(start + ROWS_PER_CALL, len(counts))

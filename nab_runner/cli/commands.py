@@ -6,13 +6,15 @@ from typing import Annotated, Literal
 
 import typer
 
+from htmdet.cli.options import named_settings
 from htmdet.errors import HtmdetError
-from nab_runner.cli.options import By, Changes, Data, Jobs, Json, ManyData, Preset, Seed
+from nab_runner.cli.options import OWN, By, Changes, Data, Jobs, Json, ManyData, Preset, Seed
 
 
 def run(
     data: Data = None,
     preset: Preset = "default",
+    detector: Annotated[str | None, typer.Option(metavar="MODULE:NAME", help=OWN)] = None,
     seed: Seed = 0,
     changes: Changes = None,
     out: Annotated[
@@ -28,15 +30,21 @@ def run(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Run a preset on a corpus and print its NAB scores."""
+    """Run a preset, or your own detector, on a corpus and print its NAB scores."""
     from nab_runner import benchmark
     from nab_runner.cli.show import show_run
     from nab_runner.settings import from_options
 
-    config = from_options(preset, seed, changes)
+    if detector and (preset != "default" or ":" not in detector):
+        raise HtmdetError("--detector takes MODULE:NAME, and no --preset beside it")
+    chosen, parameters = (
+        (detector, named_settings(changes) | ({"seed": seed} if seed else {}))
+        if detector
+        else (from_options(preset, seed, changes), {})
+    )
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)  # fails now, not after the run
-    result = benchmark.run(config, data, jobs=jobs, suppress=suppress, engine=engine)
+    result = benchmark.run(chosen, data, jobs=jobs, suppress=suppress, engine=engine, **parameters)
     written = None if out is None else result.export(out)
     show_run(result, by, as_json)
     if written:
@@ -59,21 +67,41 @@ def score(
 def compare(
     data: ManyData = None,
     preset: Annotated[list[str] | None, typer.Option(help="May be repeated. By default, default.")] = None,
+    detector: Annotated[
+        list[str] | None, typer.Option(metavar="MODULE:NAME", help=f"{OWN} May be repeated.")
+    ] = None,
+    parameters: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter for each --detector.")
+    ] = None,
     fit: Annotated[bool, typer.Option(help="Fit the presets' thresholds on the first corpus too.")] = False,
     baselines: Annotated[bool, typer.Option(help="Add rows for simple detectors.")] = True,
     profile: Annotated[
         Literal["standard", "reward_low_FP_rate", "reward_low_FN_rate"], typer.Option(help="The one to show.")
     ] = "standard",
     seed: Seed = 0,
+    seeds: Annotated[
+        int, typer.Option(min=1, help="Run this many seeds, and show differences with intervals.")
+    ] = 1,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Put presets and simple baselines on several corpora in one table, each at one threshold."""
+    """Put presets, your own detectors and simple baselines on several corpora, each at one threshold."""
+    from htmdet.evaluate.show import print_json
     from nab_runner import comparison
-    from nab_runner.cli.show import print_json, show_comparison
+    from nab_runner.cli.show import show_comparison
 
+    if parameters and not detector:
+        raise HtmdetError("--set gives parameters to --detector; to vary a preset's settings, use sweep")
+    own = [{"detector": each} | named_settings(parameters) for each in detector or ()]
     table = comparison.compare(
-        data, preset or ["default"], baselines=baselines, fit=fit, seed=seed, jobs=jobs
+        data,
+        preset or ["default"],
+        detectors=own,
+        baselines=baselines,
+        fit=fit,
+        seed=seed,
+        seeds=seeds,
+        jobs=jobs,
     )
     if as_json:
         print_json({"results": table.to_dict("records")})

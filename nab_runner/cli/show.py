@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
-from pydantic_core import to_json
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from htmdet.evaluate.nab import PROFILES
+from htmdet.evaluate.show import print_json
 from nab_runner.benchmark import Run
 from nab_runner.scoreboard import NAB_DIGEST, PROFILE_TITLES, SCOREBOARD
 from nab_runner.sweeps.plan import BASELINE
@@ -18,10 +18,6 @@ from nab_runner.sweeps.statistics import verdict, with_interval
 from nab_runner.thresholds import Profiles
 
 KINDS = {True: "blind", False: "range-given", None: "blind or range-given: result files do not say"}
-
-
-def print_json(data: dict[str, Any]) -> None:
-    print(to_json(data, indent=1, inf_nan_mode="null").decode())
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -95,18 +91,25 @@ def _plain(profiles: Profiles) -> dict[str, Any]:
 
 
 def show_comparison(table: pd.DataFrame, profile: str) -> None:
-    rows = []
-    corpora = table["corpus"].unique().tolist()
+    corpora, paired = table["corpus"].unique().tolist(), "difference" in table
+    scores, rankings, gaps = [], [], []
     for name, each in table[table["profile"] == profile].groupby("detector", sort=False):
-        first, scores = each.iloc[0], each["score"]
+        first = each.iloc[0]
         threshold = f"{first['threshold']:.4g} {'fitted' if first['fitted'] else 'shipped'}"
-        rest = [scores.iloc[1:].mean()] if len(corpora) > 2 else []
-        rows.append((name, KINDS[bool(first["blind"])], threshold, *scores, *rest))
+        rest = [each["score"].iloc[1:].mean()] if len(corpora) > 2 else []
+        scores.append((name, KINDS[bool(first["blind"])], threshold, *each["score"], *rest))
+        rankings.append((name, *(value if pd.isna(value) else f"{value:.3f}" for value in each["vus_pr"])))
+        if paired:
+            gaps.append((name, *map(with_interval, each["difference"], each["high"])))
     print_table(
         f"NAB score of the alarms, {PROFILE_TITLES[profile]} profile; thresholds fitted on {corpora[0]}",
         ["detector", "run", "threshold", *corpora, *(["mean of rest"] if len(corpora) > 2 else [])],
-        rows,
+        scores,
     )
+    if paired:
+        title = f"Difference from {gaps[0][0]}, with 95% intervals over {table['seeds'].max()} seeds"
+        print_table(title, ["detector", *corpora], gaps[1:])
+    print_table("VUS-PR of the scores, which needs no threshold", ["detector", *corpora], rankings)
 
 
 def show_sweep(result: SweepResult) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 
 from htmdet import Config, Detector, replay_scores
 from htmdet.errors import HtmdetError
-from htmdet.models.model import Batch
 from nab_runner.breakdown import by_file
-from nab_runner.contenders import give_range, range_margin, skip_missing
+from nab_runner.contenders import from_detector, give_range, range_margin, skip_missing
 from nab_runner.corpus import Corpus
+from nab_runner.own_detector import OwnDetector
 from nab_runner.sweeps.cache import code_version
 from nab_runner.thresholds import at_threshold, replay, score_alarms, tune_threshold
 
@@ -19,13 +19,30 @@ PER_FILE = ["points", "found", "fp"]
 
 
 class Cell(NamedTuple):
-    config: Config
+    config: Config | OwnDetector
     tuned: bool
 
+    def key(self) -> str:
+        """Equal for cells with the same outcome on any corpus."""
+        config = self.config
+        own = (
+            f"{config.identity()} {config.alarm!r}"
+            if isinstance(config, OwnDetector)
+            else config.model_dump_json()
+        )
+        return f"{self.tuned} {own}"
+
+    def can_be_kept(self) -> bool:
+        return isinstance(self.config, Config) or self.config.can_be_kept
+
     def shared_part(self) -> str:
-        """Equal for cells that differ only after the memory, which can share one run."""
-        later = {"preset", "score", "blend", "alarm"}
-        return f"{range_margin(self.config)} {self.config.model_dump_json(exclude=later)}"
+        """Equal for cells that can share one run, because they differ only in later stages."""
+        config = self.config
+        if isinstance(config, OwnDetector):
+            return config.identity()
+        # The default detector's alarms feed back into what it learns.
+        later = {"preset", "score", "alarm"} if config.needs_range else {"preset"}
+        return f"{range_margin(config)} {config.model_dump_json(exclude=later)}"
 
 
 def run_cells(corpus: Corpus, cells: Sequence[Cell], version: str) -> list[Outcome]:
@@ -33,14 +50,22 @@ def run_cells(corpus: Corpus, cells: Sequence[Cell], version: str) -> list[Outco
     if version != code_version():
         raise HtmdetError("the worker has another version of htmdet, numpy or numba: install the same ones")
     first, streams = cells[0].config, corpus.streams
-    detectors = ((Detector(give_range(first, stream.values)), stream) for stream in streams)
-    if all((cell.config.score, cell.config.blend) == (first.score, first.blend) for cell in cells):
-        scores = [detector.score(Batch(stream.values, stream.times)).score for detector, stream in detectors]
+    configs = [cell.config for cell in cells if isinstance(cell.config, Config)]
+    if all(config.score == configs[0].score for config in configs):
+        detect = from_detector(first).detect
+        scores = [detect(stream.values, stream.times) for stream in streams]
         return [_judge(corpus, cell, scores) for cell in cells]
     signals = [
-        (detector.signals(stream.values, stream.times), stream.values) for detector, stream in detectors
+        Detector(give_range(configs[0], each.values)).signals(each.values, each.times) for each in streams
     ]
-    return [_judge(corpus, cell, [replay_scores(*each, cell.config) for each in signals]) for cell in cells]
+    return [
+        _judge(
+            corpus,
+            cell,
+            [replay_scores(table, each.values, config) for table, each in zip(signals, streams, strict=True)],
+        )
+        for cell, config in zip(cells, configs, strict=True)
+    ]
 
 
 def _judge(corpus: Corpus, cell: Cell, scores: Sequence[np.ndarray]) -> Outcome:

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from nab_runner.contenders import with_seed
 from nab_runner.corpus import Corpus, Data, load_corpora
 from nab_runner.download import cache_folder
 from nab_runner.progress import track
 from nab_runner.sweeps.cache import Cache, code_version
 from nab_runner.sweeps.cells import Cell, Outcome, run_cells
+from nab_runner.sweeps.output import write_sweep
 from nab_runner.sweeps.plan import Source, make_plan
 from nab_runner.sweeps.results import SweepResult, collect
 from nab_runner.sweeps.workers import Failure, run_locally, run_on_cluster
@@ -34,13 +36,12 @@ def sweep(
     cache = Cache(cache_folder() / "cells" if out is None else Path(out) / "cells")
     places = list(itertools.product(plan.variants, corpora, plan.seeds))
     wanted = [
-        (corpus, Cell(variant.config.replace({"seed": seed}), variant.tuned))
-        for variant, corpus, seed in places
+        (corpus, Cell(with_seed(variant.config, seed), variant.tuned)) for variant, corpus, seed in places
     ]
     outcomes, runs = _obtain(wanted, cache, jobs, scheduler)
     results = collect(plan, corpora, zip(places, outcomes, strict=True), runs)
     if out is not None:
-        results.write(out)
+        write_sweep(results, Path(out))
     return results
 
 
@@ -48,28 +49,30 @@ def _obtain(
     wanted: list[tuple[Corpus, Cell]], cache: Cache, jobs: int | None, scheduler: str | None
 ) -> tuple[list[Outcome | Failure], int]:
     """Each cell's outcome, and the number of runs that it took."""
-    keys = [_key(*each) for each in wanted]
-    outcomes = {key: cache.get(key) for key in keys}
-    groups: dict[tuple[Corpus, str], list[Cell]] = defaultdict(list)
+    keys = [f"{corpus.digest} {cell.key()}" for corpus, cell in wanted]
+    outcomes = {
+        key: cache.get(key) if cell.can_be_kept() else None
+        for key, (_, cell) in zip(keys, wanted, strict=True)
+    }
+    groups: dict[tuple[Corpus, str], dict[str, Cell]] = defaultdict(dict)
     for key, (corpus, cell) in dict(zip(keys, wanted, strict=True)).items():
         if outcomes[key] is None:
-            groups[corpus, cell.shared_part()].append(cell)
+            groups[corpus, cell.shared_part()][key] = cell
 
-    work = dict(enumerate((corpus, cells, code_version()) for (corpus, _), cells in groups.items()))
+    work = dict(
+        enumerate((corpus, [*cells.values()], code_version()) for (corpus, _), cells in groups.items())
+    )
+    members = list(groups.values())
     finished = run_on_cluster(run_cells, work, scheduler) if scheduler else run_locally(run_cells, work, jobs)
     runs = 0
     for number, result in track(finished, "Sweeping", len(work)) if work else ():
-        corpus, cells, _ = work[number]
-        done = [_key(corpus, cell) for cell in cells]
+        done = members[number]
         if isinstance(result, Failure):
             outcomes |= dict.fromkeys(done, result)
             continue
         runs += 1
         for key, outcome in zip(done, result, strict=True):
             outcomes[key] = outcome
-            cache.put(key, outcome)
+            if done[key].can_be_kept():
+                cache.put(key, outcome)
     return [outcomes[key] for key in keys], runs
-
-
-def _key(corpus: Corpus, cell: Cell) -> str:
-    return f"{corpus.digest} {cell.tuned} {cell.config.model_dump_json()}"

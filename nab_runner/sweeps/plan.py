@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field, StrictInt, ValidationError
 
 from htmdet import Config
 from htmdet.errors import ConfigError
-from nab_runner.settings import Settings, configure, dotted
+from nab_runner.own_detector import OwnDetector
+from nab_runner.settings import Settings, configure, flat
 
 BASELINE = "baseline"
 MAX_CELLS = 10_000
@@ -33,7 +34,7 @@ class SweepFile(BaseModel):
 class Variant(NamedTuple):
     name: str
     settings: Settings  # under dotted names, the baseline's included
-    config: Config
+    config: Config | OwnDetector
     tuned: bool  # scored at its best threshold, not at its own
 
 
@@ -56,7 +57,7 @@ def make_plan(source: Source) -> Plan:
 
 def _plan(table: Mapping[str, Any], folder: Path) -> Plan:
     file = _check_shape(table)
-    grids = [dotted(grid) for grid in (file.grid if isinstance(file.grid, list) else [file.grid]) if grid]
+    grids = [flat(grid) for grid in (file.grid if isinstance(file.grid, list) else [file.grid]) if grid]
     for name, values in itertools.chain.from_iterable(grid.items() for grid in grids):
         if not isinstance(values, list | tuple | range) or not values:
             raise ConfigError(f"the grid's {name} must be a list of values to try")
@@ -72,10 +73,15 @@ def _plan(table: Mapping[str, Any], folder: Path) -> Plan:
         dict(zip(grid, point, strict=True)) for grid in grids for point in itertools.product(*grid.values())
     ]
     for name, change in [*file.variants.items(), *((_point_name(point), point) for point in points)]:
-        if changes.setdefault(name, dotted(change)) != dotted(change):
+        if changes.setdefault(name, flat(change)) != flat(change):
             raise ConfigError(f"two different variants are named {name!r}")
-    baseline = {"preset": "default", **dotted(file.baseline)}
-    variants = [_variant(name, baseline | change, file.thresholds) for name, change in changes.items()]
+    baseline = (
+        flat(file.baseline) if "detector" in file.baseline else {"preset": "default", **flat(file.baseline)}
+    )
+    variants = [
+        _variant(name, _applied(baseline, change), file.thresholds, folder)
+        for name, change in changes.items()
+    ]
     return Plan(variants, list(seeds), [folder / corpus.expanduser() for corpus in file.corpora])
 
 
@@ -92,16 +98,25 @@ def _check_shape(table: Mapping[str, Any]) -> SweepFile:
 
 
 def _point_name(point: Settings) -> str:
-    return ", ".join(f"{name}={value}" for name, value in point.items())
+    return ", ".join(f"{name}={getattr(value, '__name__', value)}" for name, value in point.items())
 
 
-def _variant(name: str, settings: Settings, thresholds: str) -> Variant:
+def _applied(baseline: Settings, change: Settings) -> Settings:
+    """One function's parameters mean nothing to another, or to a preset."""
+    detector = change.get("detector", None if "preset" in change else baseline.get("detector"))
+    return baseline | change if detector == baseline.get("detector") else change
+
+
+def _variant(name: str, settings: Settings, thresholds: str, folder: Path) -> Variant:
+    tuned = thresholds == "best" and not settings.keys() & FIXES_THRESHOLD
     try:
         if settings.keys() & {"seed", "seeds", "corpora", "thresholds"}:
             raise ConfigError(
                 "seeds, corpora and thresholds belong at the top of the file, above any [table]"
             )
-        config = configure(settings)
+        config = configure(settings, folder)
+        if isinstance(config, OwnDetector) and not (tuned or config.has_threshold):
+            raise ConfigError(f"{config.name} has no threshold of its own: set alarm.threshold")
     except ConfigError as error:
         raise ConfigError(f"in {name!r}, {error}") from None
-    return Variant(name, settings, config, thresholds == "best" and not settings.keys() & FIXES_THRESHOLD)
+    return Variant(name, settings, config, tuned)

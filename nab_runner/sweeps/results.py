@@ -1,22 +1,19 @@
 """A sweep's results as tidy tables."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from htmdet import Config
 from htmdet.evaluate.nab import NabScore
-from htmdet.state.atomic import replacing
 from nab_runner.corpus import Corpus
-from nab_runner.settings import dotted
+from nab_runner.settings import flat
 from nab_runner.sweeps.cells import PER_FILE
 from nab_runner.sweeps.plan import Plan, Variant
-from nab_runner.sweeps.report import render
 from nab_runner.sweeps.statistics import differences
 from nab_runner.sweeps.workers import Failure
 
@@ -47,19 +44,14 @@ class SweepResult:
         )
         return moved.sort_values("difference", key=np.abs, ascending=False, kind="stable", ignore_index=True)
 
-    def write(self, folder: str | os.PathLike[str]) -> None:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for name, table in {"results": self.table, "summary": self.summary, "files": self.moved}.items():
-            with replacing(Path(folder, f"{name}.csv")) as file:
-                _as_text(table).to_csv(file, index=False)
-        with replacing(Path(folder, "report.html")) as file:
-            file.write(render(self))
-
 
 def collect(
     plan: Plan, corpora: list[Corpus], cells: Iterable[tuple[tuple[Variant, Corpus, int], Any]], runs: int
 ) -> SweepResult:
-    names = list(dict.fromkeys(name for variant in plan.variants for name in variant.settings))
+    names = list(
+        dict.fromkeys(name for variant in plan.variants for name in variant.settings if name != "blind")
+    )
+    fixed = [*PLACE, "profile", *NabScore._fields, "blind", "tuned"]
     settings = {variant.name: [_setting(variant, name) for name in names] for variant in plan.variants}
     rows, files, failures = [], [], []
     for (variant, corpus, seed), outcome in cells:
@@ -76,7 +68,7 @@ def collect(
     return SweepResult(
         plan,
         corpora,
-        pd.DataFrame(rows, columns=[*PLACE, "profile", *NabScore._fields, "blind", "tuned", *names]),
+        pd.DataFrame(rows, columns=fixed + [f"detector.{name}" if name in fixed else name for name in names]),
         pd.DataFrame(files, columns=[*PLACE, "profile", "file", *PER_FILE]),
         pd.DataFrame(failures, columns=[*PLACE, "error"]),
         runs,
@@ -85,12 +77,6 @@ def collect(
 
 def _setting(variant: Variant, name: str) -> Any:
     """The value in force, which the preset may have set."""
-    return variant.settings.get(name, dotted(variant.config.model_dump()).get(name))
-
-
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet would take a name that starts with one of these signs for a formula."""
-    names = table.columns.intersection(["variant", "corpus", "file"])
-    return table.assign(
-        **{name: table[name].replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in names}
-    )
+    preset = flat(variant.config.model_dump()) if isinstance(variant.config, Config) else {}
+    value = variant.settings.get(name, preset.get(name))
+    return getattr(value, "__name__", value)

@@ -8,10 +8,10 @@ import pandas as pd
 from nab_runner.sweeps.plan import BASELINE
 
 
-def differences(table: pd.DataFrame, measure: str, within: list[str]) -> pd.DataFrame:
-    """For each variant: the mean of `measure` over seeds, and its `difference`, from `low` to `high`."""
+def differences(table: pd.DataFrame, measure: str, within: list[str], first: str = BASELINE) -> pd.DataFrame:
+    """For each variant: the mean of `measure` over seeds, its `difference` from `first`, and its interval."""
     keys = [*within, "seed"]
-    baseline = table.loc[table["variant"] == BASELINE, [*keys, measure]].rename(columns={measure: "base"})
+    baseline = table.loc[table["variant"] == first, [*keys, measure]].rename(columns={measure: "base"})
     paired = table.merge(baseline, how="left", on=keys)
     paired["difference"] = paired[measure] - paired["base"]
     summary = paired.groupby(["variant", *within], sort=False, observed=True).agg(

@@ -1,6 +1,8 @@
+import zipfile
 from importlib.util import find_spec
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nab_runner
@@ -41,3 +43,15 @@ def test_fitting_uses_the_first_corpus_alone(corpus, tmp_path, write_corpus):
     other = write_corpus(tmp_path / "other", seed=1)
     table = nab_runner.compare([corpus, other], ["first-order"], baselines=False, fit=True)
     assert set(table["threshold"]) == {nab_runner.run("first-order", corpus).tuned()["standard"].threshold}
+
+
+def test_a_zip_of_values_and_labels_is_compared_exported_and_scored(corpus, tmp_path, command):
+    with zipfile.ZipFile(tmp_path / "plain.zip", "w") as archive:
+        for stream in corpus.streams:
+            table = pd.DataFrame({"value": stream.values, "label": stream.labels.astype(int)})
+            archive.writestr(stream.name, table.to_csv(index=False))
+    plain = nab_runner.load_corpus(tmp_path / "plain.zip")
+    code, printed = command("compare", "--data", plain.folder, "--preset", "first-order", "--no-baselines")
+    run = nab_runner.run("first-order", plain)
+    assert code == 0 and f"{plain.ranking(run.scores)['vus_pr'].mean():.3f}" in printed
+    assert nab_runner.score(run.export(tmp_path), plain).profiles == run.profiles

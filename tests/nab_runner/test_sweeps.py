@@ -68,16 +68,14 @@ def test_a_mistake_is_refused_before_any_work(tmp_path, change, message):
 
 
 @pytest.mark.parametrize("preset", ["first-order", "nupic", "default"])
-def test_variants_after_the_memory_share_a_run_and_equal_their_own(corpus, preset):
+def test_variants_after_the_memory_share_a_run_where_they_can_and_equal_their_own(corpus, preset):
     variants = {"fixed": {"alarm.threshold": 0.3}, "short": {"alarm.refractory": 2}}
-    if preset == "default":
-        variants |= {"jumpy": {"blend.jump.weight": 500}, "no jumps": {"blend.jump.weight": 0}}
-    else:
+    if preset != "default":
         variants |= {"new": {"score.measure": "newly-bursting"}, "likely": {"score.likelihood.enabled": True}}
     result = nab_runner.sweep(
         {"seeds": [7], "baseline": {"preset": preset}, "variants": variants}, corpus, jobs=1
     )
-    assert result.runs == 1
+    assert result.runs == (3 if preset == "default" else 1)  # its alarms change what it learns
     for variant in result.plan.variants:
         alone = nab_runner.run(variant.config, corpus, seed=7)
         expected = alone.from_alarms() if variant.name == "fixed" else alone.tuned()
