@@ -10,6 +10,8 @@ from .sampled_linear import sampled_linear
 from .scalar import scalar
 from .tables import TableEncoder, check_sizes
 
+MAX_BUCKETS = 16_384
+
 
 def bucket_of(place: float, padding: float, buckets: int) -> int:
     """`place` is 0 at the bottom of the range and 1 at the top. Detectors compile this function."""
@@ -88,8 +90,8 @@ class RandomDistributedEncoder(NumberEncoder):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.buckets < 2:
-            raise ValueError(f"buckets must be at least 2, not {self.buckets}")
+        if not 2 <= self.buckets <= MAX_BUCKETS:
+            raise ValueError(f"buckets must be from 2 to {MAX_BUCKETS}, not {self.buckets}")
 
     def table(self) -> np.ndarray:
         return random_distributed(self.bits, self.active, self.buckets, self.seed)

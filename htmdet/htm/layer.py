@@ -10,7 +10,6 @@ from htmdet.htm.pool import (
     Pooler,
     choose_columns,
     enlarge_pooler,
-    forget_pooler,
     make_pooler,
     pooler_has_room,
     teach_columns,
@@ -19,7 +18,6 @@ from htmdet.htm.remember import (
     Memory,
     activate,
     enlarge_memory,
-    forget_memory,
     make_memory,
     memory_has_room,
     predict,
@@ -65,14 +63,6 @@ def enlarge_layer(layer: Layer) -> Layer:
 @inline
 def layer_has_room(layer: Layer) -> bool:
     return pooler_has_room(layer.pooler) and memory_has_room(layer.memory, len(layer.pooler.active_ids))
-
-
-@stage
-def forget_layer(layer: Layer) -> None:
-    forget_pooler(layer.pooler)
-    forget_memory(layer.memory)
-    clear(layer.last_active, len(layer.last_active))
-    clear(layer.bursting, len(layer.bursting))
 
 
 @stage

@@ -37,7 +37,8 @@ def make_likelihood(config: LikelihoodConfig) -> Likelihood:
 
 
 @stage
-def unlikelihood(likelihood: Likelihood, score: float) -> float:
+def unlikelihood(likelihood: Likelihood, score: float, learn: bool) -> float:
+    """Without `learn`, the recent mean moves on but is left out of what counts as usual."""
     now, scores, means = likelihood.now[0], likelihood.scores, likelihood.means
     row, tail = now["rows"], 0.5
     scores[row % len(scores)] = score
@@ -51,8 +52,12 @@ def unlikelihood(likelihood: Likelihood, score: float) -> float:
             _refit(likelihood)
         tail = 0.5 * math.erfc(abs(recent - now["mean"]) / (now["deviation"] * math.sqrt(2)))
     reported = YELLOW if max(tail, now["last_tail"]) <= RED else tail
-    means[row % len(means)] = recent
-    now["rows"], now["last_tail"] = row + 1, tail
+    now["last_tail"] = tail
+    if learn:
+        means[row % len(means)], now["rows"] = recent, row + 1
+    elif row + 1 >= len(scores):  # turn the ring, so that the next row again replaces the oldest
+        for place in range(len(scores) - 1):
+            scores[place], scores[place + 1] = scores[place + 1], scores[place]
     return math.log(reported + LEAST_TAIL) / math.log(LEAST_TAIL)
 
 

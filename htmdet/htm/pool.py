@@ -138,15 +138,6 @@ def pooler_has_room(pooler: Pooler) -> bool:
     return _rows_needed(pooler) <= len(pooler.synapses.permanences)
 
 
-@inline
-def forget_pooler(pooler: Pooler) -> None:
-    for tile in range(len(pooler.initial_connected)):
-        copy(pooler.initial_connected[tile], pooler.synapses.connected[tile], LANES)
-    for column in range(len(pooler.id_of)):
-        pooler.id_of[column] = NEVER_ACTIVE
-    pooler.now[0]["ids"] = 0
-
-
 @stage
 def choose_columns(pooler: Pooler, inputs: np.ndarray) -> None:
     """Mark the most excited columns in `active`. Of those that tie, the lowest win."""

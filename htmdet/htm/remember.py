@@ -175,24 +175,6 @@ def enlarge_memory(memory: Memory, columns: int) -> Memory:
     return memory._replace(synapses=synapses, segments=table)
 
 
-@inline
-def forget_memory(memory: Memory) -> None:
-    synapses, now = memory.synapses, memory.now[0]
-    for segment in range(now["segments"]):
-        remove_all(synapses, segment)
-        memory.segments[segment, SIZE] = 0
-    for group in range(len(synapses.tile_of)):
-        clear(synapses.tile_of[group], now["words"])
-    for row in range(len(memory.group_sources)):
-        clear(memory.group_sources[row], LANES)
-    for column_id in range(len(memory.newest_segment)):
-        memory.newest_segment[column_id] = NO_SEGMENT
-    for sources in range(EVERY):
-        clear(memory.sets[sources], now["words"])
-    clear(memory.best_segment, now["words"] * 64)
-    now["segments"], now["tiles"], now["words"], now["winners"] = 0, 1, memory.rules.first_cell >> 6, 0
-
-
 @stage
 def predict(memory: Memory, context: np.ndarray, learn: bool) -> None:
     """Predict cells from the last step's cells and the context, and weaken failed predictions."""

@@ -36,17 +36,18 @@ def make_scorer(config: "Config") -> Scorer:
 
 
 @stage
-def score_columns(scorer: Scorer, counts: np.ndarray, value: float) -> float:
+def score_columns(scorer: Scorer, counts: np.ndarray, value: float, learn: bool = True) -> float:
     score = 0.0
     if counts[ACTIVE]:
         changed = max(scorer.delta_floor * counts[ACTIVE], counts[NEW])
         score = min(counts[scorer.counted] / (counts[ACTIVE] if scorer.counted == BURSTING else changed), 1.0)
     if len(scorer.likelihood.scores):
-        score = unlikelihood(scorer.likelihood, score)
+        score = unlikelihood(scorer.likelihood, score, learn)
 
     now = scorer.now[0]
     least, greatest = now["least"], now["greatest"]
     if least < greatest and max(least - value, value - greatest) > scorer.extreme_margin * (greatest - least):
         score = 1.0
-    now["least"], now["greatest"] = min(least, value), max(greatest, value)
+    if learn:
+        now["least"], now["greatest"] = min(least, value), max(greatest, value)
     return score

@@ -12,10 +12,13 @@ from htmdet.compiled.bits import unpacked
 from htmdet.compiled.handle import Handle
 from htmdet.compiled.jit import kernel
 from htmdet.errors import InputError
+from htmdet.htm.encode import Encoder, next_context
+from htmdet.htm.layer import Layer
 from htmdet.htm.pool import NEVER_ACTIVE, Pooler
 from htmdet.htm.remember import CELL, FIRING, PREDICTED, Memory, predict
 from htmdet.htm.settings import PERMANENCE_STEPS
 from htmdet.htm.synapses import sources_of
+from htmdet.state.fields import copied
 
 
 class Segment(NamedTuple):
@@ -130,12 +133,13 @@ class MemoryView:
 class LayerView(MemoryView, PoolerView):
     """One HTM layer of a detector, as it was when the view was made."""
 
-    def __init__(self, layer: Any, inputs: np.ndarray, context: np.ndarray, next_context: np.ndarray) -> None:
+    def __init__(self, layer: Layer, encoder: Encoder, inputs: np.ndarray) -> None:
+        layer = copied(layer)
         self._pooler, self._memory, self._id_of = layer.pooler, layer.memory, layer.pooler.id_of
-        self._next_context = next_context
+        self._next_context = next_context(encoder)
         self.input_bits = unpacked(inputs)
         """The pooler's active input bits on the latest row."""
-        self.context_bits = unpacked(context)
+        self.context_bits = unpacked(encoder.context)
         """The memory's active context bits on the latest row."""
 
 

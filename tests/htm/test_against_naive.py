@@ -29,11 +29,11 @@ def configs(draw):
             "active": 15,
         },
         time={
-            "role": (role := pick("distal", "proximal", "absent")),
+            "role": pick("distal", "proximal", "absent"),
             "encoder": pick("sampled-linear", "scalar"),
             "slots": pick(24, 96),
-            "day_of_week": pick(0, 0, 3) * (role != "proximal"),
-            "weekend": pick(0, 0, 5) * (role != "proximal"),
+            "day_of_week": pick(0, 0, 3),
+            "weekend": pick(0, 0, 5),
         },
         context={"bits": pick(0, 100)},
         pooler={
