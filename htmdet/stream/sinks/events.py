@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from datetime import timedelta, timezone
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import pandas as pd
 
@@ -63,7 +63,7 @@ class EventLog(Sink):
     def start(self, runner: Runner) -> None:
         self._runner = runner
         if is_standard_output(self._path):
-            self._file: BinaryIO = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
+            self._file: IO[bytes] = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
             return
         self._durable = bool(runner.options.state) and (self._path.is_file() or not self._path.exists())
         mode = "a+b" if self._durable else "ab" if runner.source.endless else "wb"
