@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import threading
 import time
 from email.utils import formatdate
 from importlib.util import find_spec
@@ -17,6 +18,7 @@ import pytest
 from htmdet import Fleet
 from htmdet.cli.prometheus import milliseconds
 from htmdet.errors import ConfigError
+from htmdet.integrations.prometheus.pages import FIRST_PAGE_POINTS
 from htmdet.stream.checkpoint import load_checkpoint
 from htmdet.stream.runner import Runner
 from tests.integrations.harness import (
@@ -273,6 +275,28 @@ def test_the_alarm_holds_through_an_outage_and_ends_with_it_or_with_the_series(s
     endings = [(event["labels"]["host"], event["ending"]) for event in events]
     assert endings == [("a", None), ("b", None), ("b", "gone"), ("a", "recovered")]
     assert reason == events[0]["reason"] and events[0]["time"] == "2023-11-14T22:13:30+00:00"
+
+
+def test_a_signal_breaks_off_a_request_and_keeps_what_was_learnt(scripted, tmp_path):
+    asked, over, good = threading.Event(), threading.Event(), scripted.answer
+
+    def answer(start, end):
+        if NOW - 90 < start < NOW:
+            asked.set()
+            over.wait()
+        return good(start, end)
+
+    scripted.answer, state = answer, tmp_path / "state"
+    with following(
+        tmp_path, scripted.url, "q", free_port(), "--history", "99", "--delay", "0", "--state", state
+    ) as process:
+        try:
+            eventually(asked.is_set)
+            process.terminate()
+            assert process.wait(60) == 0
+        finally:
+            over.set()
+    assert_learnt_sawtooth(state, range(NOW - 99, NOW - 99 + FIRST_PAGE_POINTS))
 
 
 def test_no_data_alarms_on_the_series_that_a_rules_file_names(scripted, tmp_path):

@@ -1,5 +1,6 @@
 """--events and --notify, through `htmdet detect`, with receivers on loopback."""
 
+import io
 import json
 import subprocess
 import threading
@@ -83,6 +84,15 @@ def test_events_have_standard_output_to_themselves():
     command = [*HTMDET, "detect", "-", "--events", "-"]
     run = subprocess.run(command, input=rows(0, HISTORY).encode(), capture_output=True, check=True)
     assert outline(map(json.loads, run.stdout.splitlines())) == expected(OUTAGES[:1])
+
+
+@pytest.mark.parametrize(("columns", "start"), [(["time"], "2024-01-09T16:20:00"), ([], OUTAGES[0] + 1)])
+def test_an_event_invents_neither_a_zone_nor_a_time(tmp_path, columns, start):
+    table = pd.read_csv(io.StringIO(rows(0, HISTORY).replace("+00:00", "")))
+    table[[*columns, "load"]].to_csv(tmp_path / "in.csv", index=False)
+    htmdet("detect", tmp_path / "in.csv", "--events", tmp_path / "events")
+    opened = read_events(tmp_path / "events")[0]
+    assert (opened["start"], opened["series"], opened["labels"]) == (start, None, {})
 
 
 def test_history_notifies_nobody_and_later_rows_notify_everyone(detect, tmp_path):
