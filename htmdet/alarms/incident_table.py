@@ -80,8 +80,6 @@ def find_incidents(scored: Scored, timezone: str | None = None) -> list[Incident
     batch, scores, channels, width = scored
     if (order := time_order(batch.times.instant, batch.places)) is None:
         order = np.arange(len(scores))
-    places = None if batch.places is None else batch.places[order]
-    batch = Batch(batch.values[order], batch.times.take(order), keys=batch.keys, places=places)
     scores = replace(
         scores,
         rows=scores.rows[order],
@@ -89,7 +87,7 @@ def find_incidents(scored: Scored, timezone: str | None = None) -> list[Incident
         channels=scores.channels and ChannelScores(*(part[order] for part in scores.channels)),
     )
     tracker = IncidentTracker(channels, lambda key: timezone)
-    return all_incidents(tracker.add(batch, scores, order // width), tracker)
+    return all_incidents(tracker.add(batch.take(order), scores, order // width), tracker)
 
 
 def read_result(found: pd.DataFrame, values: Any, timestamps: Any = None, keys: Any = None) -> Scored:

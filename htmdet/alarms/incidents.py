@@ -29,7 +29,11 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True)
 class Peak:
-    """An incident's worst row. Every field describes that one row."""
+    """An incident's worst row. Every field describes that one row.
+
+    A score can lag behind its cause, so this is the row furthest from what was expected, of those that are
+    outside the band and over the threshold. If there is none, it is the row with the highest score.
+    """
 
     at: Moment
     score: float
@@ -40,11 +44,6 @@ class Peak:
     reason: str
     channel: str | int | None = None
     threshold: float = 0.5
-
-    @property
-    def rank(self) -> tuple[float, float]:
-        """Scores can tie at their ceiling; the row further from what was expected is then the worse."""
-        return self.score, float(_distance(self.value, self.expected))
 
 
 @dataclass(frozen=True)
@@ -182,12 +181,13 @@ class _Series:
         return self.extended(incident, np.array([row]))
 
     def extended(self, incident: Incident, rows: np.ndarray) -> Incident:
-        score = self.scores.score[rows]
-        best = rows[score == score.max()]
-        worst = int(best[np.argmax(_distance(self._values(best), self.scores.expected[best]))])
-        peak = incident.peak
-        if self.scores.score[worst] >= peak.score:
-            peak = max(peak, self._peak(worst), key=lambda each: each.rank)
+        results, peak, relative = Scores(self.scores.rows[rows]), incident.peak, bool(self.scores.channels)
+        distances = np.append(
+            _departure(peak, peak.value, relative), _departure(results, self._values(rows), relative)
+        )
+        scores = np.where(distances == distances.max(), np.append(peak.score, results.score), -1)
+        if worst := int(scores.argmax()):
+            peak = self._peak(int(rows[worst - 1]))
         channels = incident.channels
         if self.scores.channels:
             wrong = zip(self.tracker.channels, self.scores.channels.wrong[rows].any(axis=0), strict=True)
@@ -230,8 +230,13 @@ class _Series:
         return Peak(at, score, value, expected, low, high, reason, channel, threshold)
 
 
-def _distance(value: Any, expected: Any) -> Any:
-    return np.nan_to_num(np.abs(value / 2 - expected / 2))  # halves cannot overflow
+def _departure(row: Any, value: Any, relative: bool) -> Any:
+    """How far from what was expected, for rows that are plainly wrong; else 0. Channels differ in scale,
+    so theirs is `relative` to the band."""
+    wrong = (row.score >= row.threshold) & ((value < row.low) | (value > row.high))
+    with np.errstate(all="ignore"):
+        distance = np.abs(value / 2 - row.expected / 2)  # halves cannot overflow
+        return np.where(wrong, np.nan_to_num(distance / (row.high - row.low) if relative else distance), 0)
 
 
 def _hashable(key: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import typer
 
+from htmdet.cli.compile import compile_kernels
 from htmdet.cli.demo import demo
 from htmdet.cli.detect import detect
 from htmdet.cli.evaluate import evaluate
@@ -16,6 +17,7 @@ app.command()(detect)
 app.command()(evaluate)
 app.command()(tune)
 app.command()(prometheus)
+app.command("compile")(compile_kernels)
 app.add_typer(state, name="state")
 
 

@@ -12,14 +12,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from htmdet.alarms.settings import RULES
 from htmdet.config import Config
 from htmdet.errors import HtmdetError
 from htmdet.models.fleet import Fleet
 from htmdet.presets import make_config
 from htmdet.stream.console import say
 from htmdet.stream.interface import Part
-from htmdet.stream.rules_file import RULES, RulesFile, as_keywords, read_rules
-from htmdet.stream.series import channels_of, key_text
+from htmdet.stream.rules_file import RulesFile, as_keywords, read_rules
+from htmdet.stream.series import channels_of, key_text, series_of
 
 LOOK_EVERY = 1.0  # seconds
 
@@ -92,6 +93,13 @@ class Rulebook(Part):
         say(f"reread {self._path}")
         return True
 
+    @property
+    def needs_time(self) -> bool:
+        """Whether any rule, of any series, runs on the clock."""
+        configs = [self._model.config, *(detector.config for _, detector in series_of(self._model))]
+        configs += [make_config(**as_keywords(rule.settings)) for rule in self._applied.rule]
+        return any(config.alarm.needs_time for config in configs)
+
     def report_unused(self) -> None:
         """A pattern that matches nothing is most likely mistyped."""
         keys = list(map(key_text, self._model)) if isinstance(self._model, Fleet) else [None]
@@ -149,7 +157,7 @@ def rules_of(config: Config) -> dict[str, Any]:
     """As keywords of `configure`, in plain JSON types."""
     settings = config.model_dump(mode="json")
     found = {**settings, **settings["alarm"], "alarms_per_day": settings["alarm"]["per_day"]}
-    return {name: found.get(name) for name in RULES}
+    return {name: found[name] for name in RULES}
 
 
 def _version(path: Path | None) -> tuple[float, int, int] | None:

@@ -9,11 +9,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from htmdet.alarms.settings import RULES
 from htmdet.errors import ConfigError
 from htmdet.presets import make_config
 from htmdet.settings import insist
 
-RULES = ("direction", "min_change", "min_duration", "no_data", "sensitivity", "alarms_per_day", "timezone")
 OFF = "none"  # TOML has no null
 
 

@@ -21,7 +21,7 @@ def channels_of(model: Any) -> tuple[str | int, ...]:
 
 def timezone_of(model: Any, key: Any) -> str | None:
     own = model[key] if isinstance(model, Fleet) and key in model else model
-    return getattr(own.config, "timezone", None)
+    return own.config.timezone
 
 
 def series_name(key: Any) -> str:

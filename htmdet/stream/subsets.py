@@ -7,7 +7,7 @@ from htmdet.result import ChannelScores, Scores, blank_rows
 
 
 def only_rows(batch: Batch, wanted: np.ndarray) -> Batch:
-    part = Batch(batch.values[wanted], batch.times.take(wanted), [each[wanted] for each in batch.context])
+    part = batch.take(wanted)
     if batch.places is None:
         return part
     present, places = np.unique(batch.places[wanted], return_inverse=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from htmdet.alarms.settings import seconds_in
 from htmdet.check.timestamps import NO_TIME, Times
 from htmdet.models.model import Batch
 from htmdet.stream.series import channels_of, series_of
@@ -49,12 +50,12 @@ class Watchdog:
         batch = Batch(
             np.full((count, channels) if channels else count, np.nan),
             Times(*np.array(list(due.values())).T.copy()),
-            [np.full(count, np.nan) for _ in getattr(model, "context_channels", None) or ()],
+            [np.full(count, np.nan) for _ in getattr(model, "context_channels", ())],
         )
         return batch if None in due else batch._replace(keys=list(due), places=np.arange(count))
 
 
 def _patience(detector: Any) -> float | None:
-    """`no_data`, in seconds."""
-    span = getattr(detector.config.alarm, "no_data", None)
-    return span and span.total_seconds()
+    """`no_data` in seconds, unless it counts rows."""
+    span = detector.config.alarm.no_data
+    return seconds_in(span) if isinstance(span, str) else None

@@ -22,7 +22,8 @@ def drawn(picture, scores=None):
     rows["alarm"], rows["incident"] = np.isin(marks, ["A", "N"]), np.isin(marks, ["A", "N", "-"])
     rows["ending"], rows["missing"] = (marks == "r") + 2 * (marks == "N"), marks == "?"
     rows["score"] = rows["incident"] * 0.6 if scores is None else scores
-    rows["expected"] = -np.arange(len(marks))
+    rows["expected"], rows["threshold"] = -np.arange(len(marks)), 0.6
+    rows["low"], rows["high"] = rows["expected"] - 1, 25
     return rows
 
 
@@ -55,11 +56,16 @@ def test_an_incident_runs_from_its_alarm_to_its_last_flagged_row():
     assert len({each.id for each in found}) == 3
 
 
-def test_the_peak_is_one_row():
-    [_, closed] = follow(IncidentTracker(), drawn(".A--r", [0, 0.6, 0.9, 0.7, 0]))
+@pytest.mark.parametrize(
+    ("scores", "row"),
+    [([0, 0.6, 0.9, 0.8, 0.7, 0.5, 0], 4), ([0, 0.6, 0.9, 0.5, 0.5, 0.5, 0], 2)],
+    ids=["furthest outside the band", "or else the highest score"],
+)
+def test_the_peak_is_one_row(scores, row):
+    [_, closed] = follow(IncidentTracker(), drawn(".A----r", scores))
     peak = closed.incident.peak
-    assert (peak.at.row, peak.score, peak.value, peak.expected) == (2, 0.9, 20.0, -2.0)
-    assert peak.reason != "alarm 1"
+    assert (peak.at.row, peak.score, peak.value, peak.expected) == (row, scores[row], 10 * row, -row)
+    assert f"now {10 * row}," in peak.reason
 
 
 @given(st.lists(st.tuples(st.sampled_from(".A-rN?"), st.sampled_from([0.5, 0.9]), st.booleans())), st.data())

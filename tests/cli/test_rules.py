@@ -170,3 +170,10 @@ def test_each_column_may_be_a_series_of_its_own(detect, table):
     for name in ("load", "queue"):
         alone = Detector().run(table[name], table["when"])
         assert scores["score"][scores["key"] == name].tolist() == alone["score"].tolist()
+
+
+def test_a_rule_on_the_clock_passes_over_a_row_with_no_timestamp(detect, hosts):
+    hosts.iloc[300, 0] = None
+    options = "--key", "host", *rules('[[rule]]\nkey = "web-1"\nmin_duration = "10min"')
+    assert np.flatnonzero(detect(hosts, *options).scores["missing"]).tolist() == [300]
+    assert "needs timestamps" in detect(hosts[["host", "load"]], *options).error

@@ -139,14 +139,16 @@ class TableSource(Source):
         self.each = hints.each
         reader = Reader(self.path, hints, self.remark, self._while_waiting)
         roles = reader.roles
-        if self.config.alarm.per_day and not roles.time:
-            raise ConfigError("--alarms-per-day needs timestamps, and this input has none")
         found = Columns.of_input(roles, hints)
         if model is None:
             runner.adopt(model := new_model(roles, self.config, self.each), roles.value_names[0])
         else:
             known.check(found, roles, model, runner.options.state)
             runner.close_incidents(key for key in runner.incidents.open if not has_series(model, key))
+        if not roles.time and runner.rulebook.needs_time:
+            raise ConfigError(
+                "--alarms-per-day, or a rule given as a time, needs timestamps, and this input has none"
+            )
         self._model_keys = {key_text(key): key for key in model} if isinstance(model, Fleet) else {}
         if isinstance(model, Fleet) and self.max_keys:
             model.max_keys = self.max_keys
@@ -174,7 +176,9 @@ class TableSource(Source):
         filed = sort_times(np.where(strays, NO_TIME, instants), self._previous)
         filed[filed == NO_TIME] = filed[(filed != NO_TIME).argmax()]
         self._previous = int(filed[-1])
-        usable = array(rows, "usable") & ~strays & ~(untimed & bool(self.config.alarm.per_day))
+        usable = array(rows, "usable") & ~strays
+        if reader.roles.time and (usable & untimed).any() and self._runner.rulebook.needs_time:
+            usable &= ~untimed
         rows = rows.drop_columns("usable").append_column("usable", pa.array(usable))
         rows = rows.append_column("filed", pa.array(np.where(strays, instants, filed)))
         rows = rows.append_column("side", pa.array((untimed + 2 * strays).astype(np.int8)))
