@@ -66,7 +66,8 @@ def test_among_three_or_more_even_a_slow_drift_is_pinned_on_the_right_one(culpri
     )
     table.loc[2000:, culprit] *= np.linspace(1, 0, 300)
     found = MultiDetector(table.columns).run(table)[2000:]
-    assert found["channel"][found["alarm"]].iloc[0] == culprit
+    channel, reason = found[found["alarm"]].iloc[0][["channel", "reason"]]
+    assert [channel, reason.partition(" (")[0]] == [culprit, "out of step with related channels"]
 
 
 @pytest.mark.parametrize("culprit", "ab")
@@ -84,9 +85,8 @@ def test_a_break_alarms_each_time_and_a_lasting_one_is_learnt():
     random = np.random.default_rng(0)
     shared, rows = signal("jumpy", 9000, random), np.arange(9000)
     broken = (rows // 50 == 40) | (rows // 50 == 60) | (rows >= 5000)
-    found = MultiDetector(["a", "b"]).run({"a": shared, "b": np.where(broken, -shared, shared)})
-    out_of_step = np.flatnonzero(found["reason"] == "out of step with related channels")
-    assert set(out_of_step // 100) == {20, 30, 50}
+    found = alarms(MultiDetector(["a", "b"]).run({"a": shared, "b": np.where(broken, -shared, shared)}))
+    assert set(found // 100) == {20, 30, 50}
 
 
 @pytest.mark.parametrize("kind", ["constant", "wave", "wander", "jumpy"])
@@ -123,7 +123,7 @@ def test_what_a_switch_explains_stops_alarming(response, dwell, kinds, unit):
     mode = modes(9000, dwell, kinds, random)
     value = RESPONSES[response](mode, signal("wave", 9000, random)) + random.normal(size=9000)
     found = MultiDetector(["value"], ["mode"]).run({"value": value * unit[0] + unit[1], "mode": mode})
-    assert found["alarm"][5000:].sum() <= (3 if response == "amplitude" else 0)  # where the jump varies
+    assert found["alarm"][5000:].sum() <= (response == "amplitude")
 
 
 @pytest.mark.parametrize("dwell", [60, 250, 600])

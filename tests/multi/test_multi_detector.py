@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from htmdet import Detector, MultiDetector
 from htmdet.errors import ConfigError, InputError, StateError
 
+BANDS = ("expected", "low", "high")
 SCORED, CONTEXT, ROWS = ["a", "b", "c"], ["mode", "load"], 1500
 
 
@@ -49,7 +50,12 @@ def test_update_equals_run(table, context):
     results = [
         detector.update(row, time) for time, row in zip(table.index, table.to_dict("records"), strict=True)
     ]
-    same(pd.DataFrame(results, table.index).astype(whole.dtypes), whole)
+    found = pd.DataFrame(results, table.index)
+    fields = found.columns.drop("bands")
+    same(found[fields].astype(whole.dtypes[fields]), whole[fields])
+    for time, bands in found["bands"].items():
+        for name, band in bands.items():
+            np.testing.assert_array_equal(band, [whole.at[time, f"{part}[{name}]"] for part in BANDS])
     assert detector.seen == (table.index[-1].value, 1)
 
 
@@ -127,7 +133,7 @@ def test_extreme_values_give_finite_scores(table, size):
 def test_context_with_endless_categories_stays_bounded(table):
     detector = MultiDetector(["a"], ["id"])
     detector.run(table.assign(id=[f"request {row}" for row in range(ROWS)]))
-    assert len(detector.snapshot().meta["categories"][0]) == 32
+    assert len(detector.snapshot().meta["texts"][0]) == 32
 
 
 @pytest.mark.parametrize(
@@ -166,13 +172,12 @@ def test_bad_channels(arguments, message):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("fitted.partner", 99),
-        ("fitted.shape", 8),
-        ("recent.values", 32),
-        ("recent.values", np.nan),
-        ("recent.rows", -1),
+        ("relations.partners", 99),
+        ("window.values", np.nan),
+        ("window.now", -1),
+        ("gaps.usual.counts", 300),
         ("switches.mode", 32),
-        ("context.mode", 1e9),
+        ("context.mode", 32),
     ],
 )
 def test_indices_in_saved_state_are_checked(name, value):

@@ -1,7 +1,9 @@
-"""Name the channel most to blame.
+"""Which end of a broken relation is at fault.
 
-A broken relation strains both of its ends. The culprit is the one that a second set of partners also finds
-wrong, or that has left its own habits: it has been surprising lately, or has changed its pace.
+A faulty channel strains every relation that it is part of, each in proportion to its weight there. The
+suspect is the channel whose fault alone would explain most of the strains (the reconstruction-based
+contribution of Alcala and Qin, 2009). Between two that explain as much, it is the one that has been
+surprising by itself, or has changed its pace.
 """
 
 import math
@@ -9,83 +11,68 @@ from typing import NamedTuple
 
 import numpy as np
 
-from htmdet.compiled.jit import inline, kernel
-
-FADE = 0.9  # of a channel's own surprise, a row
-PACES = ((1, 1), (1, 4), (4, 8))  # change over so many rows, smoothed over so many
-LAST_ROWS = 4
-HABIT_ROWS = 1000
+from htmdet.compiled.arrays import record
+from htmdet.compiled.jit import inline, stage
+from htmdet.models.multi.gaps import MISFIT_ROWS, Gaps
+from htmdet.models.multi.relations import PARTNERS, Relations
 
 
-class Habits(NamedTuple):
-    """[channel]"""
-
-    surprise: np.ndarray  # its own, fading
-    rows: np.ndarray
-    last: np.ndarray  # [channel, LAST_ROWS] values, newest first
-    step: np.ndarray  # its usual change from row to row
-    pace: np.ndarray  # [channel, pace] smoothed change
-    mean: np.ndarray  # [channel, pace] of the logarithm of that, in usual steps
-    variance: np.ndarray
+class Suspects(NamedTuple):
+    now: np.ndarray  # [channel]
 
 
-def make_habits(channels: int) -> Habits:
-    paces = np.zeros((3, channels, len(PACES)))
-    return Habits(
-        np.zeros(channels), np.zeros(channels), np.zeros((channels, LAST_ROWS)), np.zeros(channels), *paces
+def make_suspects(channels: int) -> Suspects:
+    now = record(
+        rows=0,
+        last=0.0,
+        pace=0.0,  # the recent change from row to row
+        usual_pace=0.0,
+        surprise=0.0,  # its own evidence, fading
+        pull=0.0,  # the sums of a least-squares fit of its fault to the strains
+        leverage=0.0,
+        suspicion=0.0,
     )
-
-
-@kernel
-def blame(
-    habits: Habits,
-    values: np.ndarray,
-    own: np.ndarray,
-    strain: np.ndarray,
-    second: np.ndarray,
-    counts: np.ndarray,
-    blamed: np.ndarray,
-) -> None:
-    """For each row, among the channels that `counts`; -1 if none of them is surprised at all."""
-    for row in range(len(values)):
-        most, blamed[row] = 0.0, -1
-        for channel in range(values.shape[1]):
-            habits.surprise[channel] *= FADE
-            if math.isnan(values[row, channel]):
-                continue
-            oddness = change_of_pace(habits, channel, values[row, channel] / 4)  # so changes cannot overflow
-            if counts[row, channel] and own[row, channel] + strain[row, channel] > 0:
-                habits.surprise[channel] = max(habits.surprise[channel], own[row, channel])
-                weight = 0.3 + own[row, channel] + habits.surprise[channel]
-                if strain[row, channel] > 0.5:
-                    weight *= (
-                        2
-                        * strain[row, channel]
-                        * math.sqrt(1 + oddness / 4)
-                        * max(1, 2 * second[row, channel])
-                    )
-                if weight > most:
-                    most, blamed[row] = weight, channel
+    return Suspects(now.repeat(channels))
 
 
 @inline
-def change_of_pace(habits: Habits, channel: int, value: float) -> float:
-    """The sum of the squared standard scores of its paces."""
-    last = habits.last[channel]
-    if habits.rows[channel] == 0:
-        last[:] = value
-    habits.rows[channel] = min(habits.rows[channel] + 1, HABIT_ROWS)
-    rate, oddness = 1 / habits.rows[channel], 0.0
-    habits.step[channel] += rate * (abs(value - last[0]) - habits.step[channel])
-    for pace, (lag, smoothing) in enumerate(PACES):
-        habits.pace[channel, pace] += (abs(value - last[lag - 1]) - habits.pace[channel, pace]) / smoothing
-        steps = min(habits.pace[channel, pace] / habits.step[channel], 1e6) if habits.step[channel] else 0.0
-        # One row's change is often near 0, so only a large one is odd.
-        offset = (steps if smoothing == 1 else math.log(steps + 0.02)) - habits.mean[channel, pace]
-        oddness += offset**2 / (habits.variance[channel, pace] + 1e-3)
-        habits.mean[channel, pace] += rate * offset
-        habits.variance[channel, pace] += rate * (offset**2 - habits.variance[channel, pace])
-    for back in range(LAST_ROWS - 1, 0, -1):
-        last[back] = last[back - 1]
-    last[0] = value
-    return oddness
+def note_habits(suspects: Suspects, gaps: Gaps, channel: int, value: float, evidence: float) -> None:
+    now, rows = suspects.now[channel], gaps.settings[0].lasting_rows
+    change, now.last = abs(value - now.last) if now.rows else 0.0, value
+    now.rows += 1
+    now.pace += (change + 1e-100 - now.pace) / min(now.rows, rows / 2)
+    if not gaps.now[channel].broken:
+        now.usual_pace += (change + 1e-100 - now.usual_pace) / min(now.rows, MISFIT_ROWS)
+    now.surprise = max(evidence, now.surprise * (1 - 1 / rows), 1e-100)
+
+
+@stage
+def weigh_suspects(suspects: Suspects, gaps: Gaps, relations: Relations) -> None:
+    for channel in range(len(suspects.now)):
+        suspects.now[channel].pull = suspects.now[channel].leverage = 0.0
+    for channel in range(len(suspects.now)):
+        gap = gaps.now[channel]
+        for place in range(-1, PARTNERS if gap.strain else -1):
+            member = channel if place < 0 else relations.partners[channel, place]
+            if 0 <= member < len(suspects.now):
+                weight = (1.0 if place < 0 else -relations.slopes[channel, place]) / gap.limit
+                suspects.now[member].pull += weight * gap.strain
+                suspects.now[member].leverage += weight * weight
+    for channel in range(len(suspects.now)):
+        now = suspects.now[channel]
+        explained = now.pull * now.pull / now.leverage if 0 < now.leverage < math.inf else 0.0
+        oddness = abs(now.pace - now.usual_pace) / (now.pace + now.usual_pace + 1e-100)
+        now.suspicion = explained * (1 + min(now.surprise, 1.0)) * (1 + oddness)
+
+
+@inline
+def culprit(suspects: Suspects, gaps: Gaps, relations: Relations, channel: int) -> int:
+    """For the break of this channel's relation. A partner can take the blame only if it looks wrong too."""
+    found = channel
+    for place in range(PARTNERS):
+        partner = relations.partners[channel, place]
+        if 0 <= partner < len(suspects.now):
+            looks_wrong = gaps.now[partner].strain != 0 or suspects.now[partner].surprise >= 0.5
+            if looks_wrong and suspects.now[partner].suspicion > suspects.now[found].suspicion:
+                found = partner
+    return found

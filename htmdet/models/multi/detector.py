@@ -1,250 +1,409 @@
-"""The detector for several channels: one `Detector` each, their relations, and one alarm for them all."""
+"""The detector for several channels. It checks input, drives their detectors, and explains results."""
 
-from collections.abc import Iterable, Mapping
+import reprlib
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
+from operator import methodcaller
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from htmdet.alarms.stage import decide_all, make_alarms
-from htmdet.check.stream import check_budget_times, index_timestamps
-from htmdet.check.timestamps import Times, check_timestamp, check_timestamps
+from htmdet.alarms.budget import make_budget
+from htmdet.alarms.reasons import explain
+from htmdet.check.table import check_table
+from htmdet.check.timestamps import NO_TIME, Times, check_timestamp, check_timestamps
 from htmdet.check.values import check_value, check_values
 from htmdet.compiled.handle import Handle
 from htmdet.config import Config
 from htmdet.encoders import CATEGORY_BITS
-from htmdet.errors import InputError
-from htmdet.models.detector import Detector
+from htmdet.errors import ConfigError, InputError
+from htmdet.htm.encode import given_words
+from htmdet.models.detector import score_each
 from htmdet.models.model import Batch, Model
 from htmdet.models.multi import storage
-from htmdet.models.multi.blame import blame, make_habits
-from htmdet.models.multi.combine import combine, make_bars
-from htmdet.models.multi.context import Context, ContextCoder
-from htmdet.models.multi.fit import BEST, SECOND, TO_CONTEXT
-from htmdet.models.multi.relations import Relations
-from htmdet.models.multi.switches import excuse, make_switches
+from htmdet.models.multi.channel import Channel, Member
+from htmdet.models.multi.chunk import Chunk, make_chunk
+from htmdet.models.multi.context import CATEGORIES, as_bits, as_number, as_numbers, row_bits
+from htmdet.models.multi.fit import next_fit
+from htmdet.models.multi.marks import mark_relations
+from htmdet.models.multi.system import System, foresee, judge, make_system, refit
 from htmdet.models.multi.table import (
     Name,
     check_names,
     check_row,
     check_symbol,
     check_symbols,
-    check_table,
+    split_columns,
     take_channels,
 )
 from htmdet.presets import make_config
-from htmdet.result import CAUSES, ChannelScores, Result, Scores, blank_rows, to_frame, to_result
-from htmdet.signals.causes import OUT_OF_STEP
-from htmdet.state import Snapshot
+from htmdet.result import ChannelScores, Result, Scores, blank_rows, to_frame, to_result
+from htmdet.signals.causes import HIGH, OUT_OF_STEP
+from htmdet.state import Snapshot, upgraded
+from htmdet.state.fields import Fields, own_arrays, require, to_fields
 
-CHUNK_ROWS = 4096
-# A channel's detector only reports: it gives a reason for every row, and leaves alarms to the whole.
-REPORTING: dict[str, Any] = {"alarm": {"threshold": 1e-9, "refractory": 0, "hold": 0, "per_day": None}}
-
-
-MultiResult = NamedTuple("MultiResult", [*Result.__annotations__.items(), ("channel", Any)])  # type: ignore[misc]
+BANDS = ("expected", "low", "high")
+MultiResult = NamedTuple(  # type: ignore[misc]
+    "MultiResult", [*Result.__annotations__.items(), ("channel", Any), ("channels", tuple), ("bands", dict)]
+)
+MultiResult.__doc__ = (
+    """A `Result`, the channel most to blame, all that are wrong, and the band of each of those."""
+)
 
 
 class MultiDetector(Model):
     """Watches the channels of one system. Score channels may raise alarms; context channels only explain.
 
-    `preset` and the keywords are those of `Detector`. The alarm settings hold for the system as a whole.
+    With no `score_channels`, the first table or row decides: numbers are scored, and words are context.
+    `preset` and the keywords are those of `Detector`.
 
     >>> detector = MultiDetector(["temp", "volts"], context_channels=["mode"])
     >>> quiet = detector.run({"temp": [20.0] * 900, "volts": [5.0] * 900, "mode": ["idle", "busy"] * 450})
     >>> result = detector.update({"temp": 20.0, "volts": 3.0, "mode": "idle"})
-    >>> bool(quiet["alarm"].any()), result.alarm, result.channel
-    (False, True, 'volts')
+    >>> bool(quiet["alarm"].any()), result.alarm, result.channels
+    (False, True, ('volts',))
     """
 
     kind = "MultiDetector"
 
     def __init__(
         self,
-        score_channels: Iterable[Name],
+        score_channels: Iterable[Name] | None = None,
         context_channels: Iterable[Name] | None = (),
         preset: str | Config = "default",
         **overrides: Any,
     ) -> None:
-        self._score_channels, self._context_channels = check_names(score_channels, context_channels)
-        self._config = config = make_config(preset, **overrides)
-        scored, context = len(self._score_channels), len(self._context_channels)
-        self._enough = config.alarm.threshold / max(1 - config.alarm.threshold, 1e-12)
-
-        own = config.replace({**REPORTING, "context.bits": CATEGORY_BITS if context else 0})
-        self._detectors = [Detector(own) for _ in range(scored)]
-        # For what is left of each channel once the context has had its say. It has no range to give.
-        leftover = config.replace(REPORTING) if config.blind else make_config(seed=config.seed, **REPORTING)
-        self._leftover_detectors = [Detector(leftover) for _ in range(scored if context else 0)]
-
-        self._coder = ContextCoder(context)
-        self._relations = Relations(scored, context)
-        self._switches = make_switches(context, 2 * scored)
-        self._bars = make_bars(scored)
-        self._habits = make_habits(scored)
-        self._alarms = make_alarms(config.alarm.model_copy(update={"warmup": 0}))
+        self._start(Member(preset, **overrides), *check_names(score_channels, context_channels))
 
     @property
     def config(self) -> Config:
-        return self._config
+        return self._whole.config
 
     @property
     def score_channels(self) -> tuple[Name, ...]:
-        return self._score_channels
+        return self._names
 
     @property
     def context_channels(self) -> tuple[Name, ...]:
-        return self._context_channels
+        return self._context_names
 
     @property
     def seen(self) -> tuple[int | None, int]:
         """The latest instant learnt, in nanoseconds since 1970, and how many rows came at it."""
-        return max((each.seen for each in self._detectors if each.seen[0] is not None), default=(None, 0))
+        seen = [channel.own.seen for channel in self._channels]
+        return max((each for each in seen if each[0] is not None), default=(None, 0))
+
+    @property
+    def silences(self) -> list[tuple[int, int]]:
+        """Those that hold for all channels."""
+        return self._whole.silences
+
+    @property
+    def needs_time(self) -> str:
+        """Why every row needs a timestamp, by the rules of the system or of a channel; empty if none does."""
+        return self._needs_time
 
     @property
     def nbytes(self) -> int:
-        detectors = sum(each.nbytes for each in self._detectors + self._leftover_detectors)
-        return detectors + sum(array.nbytes for array in self._arrays().values())
+        shared = sum(array.nbytes for _, array in own_arrays(self._system))
+        return shared + sum(channel.nbytes for channel in self._channels)
 
-    def update(self, row: Mapping[Any, Any] | pd.Series, timestamp: Any = None) -> MultiResult:
-        """Score the next row, and learn from it. A channel that the row lacks is missing."""
-        entries = check_row(row, self._score_channels + self._context_channels)
-        values = np.array([take_channels(entries, self._score_channels, check_value)])
-        context = [
-            np.array([each], object) for each in take_channels(entries, self._context_channels, check_symbol)
-        ]
-        times = Times(*np.array(check_timestamp(timestamp))[:, None])
-        found = self.score(Batch(values, times, context))
-        assert found.channels
-        blamed = found.channels.blamed[0]
-        channel = self._score_channels[blamed] if blamed >= 0 else None
-        return MultiResult._make((*to_result(found.rows.item(0), found.reasons.get(0, "")), channel))
+    def update(self, row: Mapping[Any, Any] | pd.Series, timestamp: Any = None, learn: bool = True) -> Any:
+        """Score the next row, and return a `MultiResult`. A channel that the row lacks is missing."""
+        instant, wall = check_timestamp(timestamp)
+        with self._lock:
+            entries = check_row(row, self._all_names)
+            if not self._names:
+                self._take_columns({name: [entry] for name, entry in entries.items()})
+            values = take_channels(entries, self._names, check_value)
+            symbols = self._context_names and take_channels(entries, self._context_names, check_symbol)
+            if self._needs_time and instant == NO_TIME and any(value == value for value in values):
+                raise InputError(self._needs_time)
+            chunk = self._step(values, symbols, instant, wall, bool(learn))
+            result, blamed = chunk.results.item(0), chunk.blamed.item(0)
+            found, name = to_result(result, ""), self._names[blamed] if blamed >= 0 else None
+            if not found.incident:
+                return tuple.__new__(MultiResult, (*found, name, (), {}))
+            if found.alarm:
+                found = found._replace(reason=self._reason(chunk, 0, Times(*np.array([[instant], [wall]]))))
+            wrong = np.flatnonzero(chunk.wrong[0]).tolist()
+            cells = chunk.cells[list(BANDS)][wrong, 0].tolist()
+            bands = {self._names[channel]: cell for channel, cell in zip(wrong, cells, strict=True)}
+            return tuple.__new__(MultiResult, (*found, name, tuple(bands), bands))
 
-    def run(self, table: Any, timestamps: Any = None) -> pd.DataFrame:
+    def run(self, table: Any, timestamps: Any = None, learn: bool = True) -> pd.DataFrame:
         """`update` for each row in turn, but faster. A DataFrame lends its index, as timestamps too."""
-        table = check_table(table)
-        columns = take_channels(table, self._score_channels, check_values)
-        context = take_channels(table, self._context_channels, check_symbols)
-        if len(lengths := {len(column) for column in columns + context}) > 1:
-            raise InputError(f"the channels differ in length, from {min(lengths)} to {max(lengths)} rows")
-        values, index = np.column_stack(columns), table.index if isinstance(table, pd.DataFrame) else None
-        times = check_timestamps(index_timestamps(index) if timestamps is None else timestamps, len(values))
-        found = self.score(Batch(values, times, context))
-        assert found.channels
-        channel = pd.Categorical.from_codes(found.channels.blamed, pd.Index(list[Any](self._score_channels)))
-        return to_frame(found, index).assign(channel=channel)
+        batch, index = self.to_batch(table, timestamps)
+        return self.to_frame(self.score_by_time(batch, learn), index)
+
+    def to_batch(self, table: Any, timestamps: Any = None) -> tuple[Batch, pd.Index | None]:
+        """The first half of `run`: the checked rows, and the index for their results."""
+        with self._lock:
+            if not self._names:
+                self._take_columns(check_table(table, timestamps).columns)
+        columns, times, index = check_table(table, timestamps, self._all_names)
+        values = np.column_stack(take_channels(columns, self._names, check_values))
+        return Batch(values, times, take_channels(columns, self._context_names, check_symbols)), index
+
+    def to_frame(self, scores: Scores, index: pd.Index | None = None) -> pd.DataFrame:
+        """The last step of `run`."""
+        assert scores.channels
+        frame, names = to_frame(scores, index), np.array(self._names, object)
+        wrong = np.empty(len(scores), object)
+        wrong.fill(())
+        for row in np.flatnonzero(scores.incident):
+            wrong[row] = tuple(names[scores.channels.wrong[row]])
+        frame["channel"] = pd.Categorical.from_codes(scores.channels.blamed, pd.Index(names.tolist()))
+        frame["channels"] = wrong
+        return pd.concat([frame, self._band_frame(scores.channels[2:], frame.index)], axis=1)
 
     def score(self, batch: Batch, learn: bool = True) -> Scores:
-        values, times = batch.values, batch.times
-        self._check_budget(values, times)
-        found, blamed = blank_rows(len(values)), np.empty(len(values), np.int64)
-        found["threshold"] = self._alarms.threshold
-        for start in range(0, len(values), CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            *parts, blamed[rows] = self._step(
-                values[rows], [column[rows] for column in batch.context], times.take(rows)
-            )
-            for name, part in zip(
-                ("score", "alarm", "incident", "cause", "warmup", "missing"), parts, strict=True
-            ):
-                found[name][rows] = part
-        reasons = {row: CAUSES[found["cause"][row]] for row in np.flatnonzero(found["alarm"]).tolist()}
-        wrong = found["incident"][:, None] & (blamed[:, None] == np.arange(values.shape[1]))
-        return Scores(found, reasons, ChannelScores(blamed, wrong, *np.full((3, *values.shape), np.nan)))
+        count, width = batch.values.shape
+        times = check_timestamps(batch.times, count)
+        with self._lock:
+            if not width or (width, len(batch.context)) != (len(self._names), len(self._context_names)):
+                raise InputError(f"the rows do not have the channels {reprlib.repr(list(self._all_names))}")
+            if self._needs_time and not np.isnan(batch.values[times.instant == NO_TIME]).all():
+                raise InputError(self._needs_time)
+            context = [as_numbers(*pair) for pair in zip(self._texts, batch.context, strict=True)]
+            table = np.column_stack([batch.values, *context])
+            bands = (np.empty((count, width)) for _ in BANDS)
+            parts = ChannelScores(np.empty(count, np.int64), np.empty((count, width), bool), *bands)
+            found, start = Scores(blank_rows(count), channels=parts), 0
+            while start < count:
+                self._rows_to_fit = self._rows_to_fit or self._refit(learn)
+                rows = slice(start, count if self._alone else start + self._rows_to_fit)
+                chunk = self._score_chunk(table[rows], own_times := times.take(rows), bool(learn))
+                found.rows[rows], parts.blamed[rows], parts.wrong[rows] = (
+                    chunk.results,
+                    chunk.blamed,
+                    chunk.wrong,
+                )
+                for band in BANDS:
+                    getattr(parts, band)[rows] = chunk.cells[band].T
+                for row in np.flatnonzero(chunk.results["alarm"]).tolist():
+                    found.reasons[start + row] = self._reason(chunk, row, own_times)
+                start = rows.stop
+        return found
+
+    def forecast(self, timestamps: Any) -> pd.DataFrame:
+        """`Detector.forecast` for each channel, from its own past alone, as `expected[NAME]` and so on."""
+        timestamps = timestamps if isinstance(timestamps, int | np.integer | pd.Index) else list(timestamps)
+        with self._lock:
+            frames = [channel.own.forecast(timestamps) for channel in self._channels]
+        if not frames:
+            return self._whole.forecast(timestamps)[[]]
+        return self._band_frame(np.stack(frames).transpose(2, 1, 0), frames[0].index)
+
+    def configure(self, *, channel: Name | None = None, **rules: Any) -> None:
+        """Change the rules of one channel or of all, and keep what was learnt.
+
+        Without `channel`, `alarms_per_day` is for the system as a whole.
+        """
+        with self._lock:
+            if channel is None:
+                budget = self.config.alarm.per_day
+                self._whole.configure(**rules)
+                if self.config.alarm.per_day != budget:
+                    verdicts = self._system.verdicts._replace(budget=make_budget(self.config.alarm.per_day))
+                    self._system = self._system._replace(verdicts=verdicts)
+                if not self._alone:
+                    rules.pop("alarms_per_day", None)
+            self._tell(channel, methodcaller("configure", **rules))
+
+    def mark(self, start: Any, end: Any, verdict: str, *, channel: Name | None = None) -> None:
+        """Say that a past stretch was "normal" or an "incident", for one channel or for all."""
+        with self._lock:
+            self._whole.mark(start, end, verdict)  # it has no rows, and only checks
+            self._tell(channel, methodcaller("mark", start, end, verdict))
+            for place in self._places(channel):
+                span = self._channels[place].own.rows_and_instants(start, end)
+                mark_relations(self._system, place, *span, verdict == "normal")
+
+    def silence(self, start: Any, end: Any, *, channel: Name | None = None) -> None:
+        """From `start` to `end`, raise no alarm and learn nothing, for one channel or for all."""
+        self._tell_detectors(channel, methodcaller("silence", start, end))
+
+    def unsilence(self, start: Any, end: Any, *, channel: Name | None = None) -> None:
+        """Withdraw the silence with just this start and end."""
+        self._tell_detectors(channel, methodcaller("unsilence", start, end))
 
     def snapshot(self) -> Snapshot:
-        meta = {
-            "config": self._config.model_dump_json(),
-            "score_channels": self._score_channels,
-            "context_channels": self._context_channels,
-            "categories": [list(codes) for codes in self._coder.codes],
-        }
-        detectors = self._detectors + self._leftover_detectors
-        return Snapshot(meta, self._arrays(), (each.snapshot() for each in detectors))
+        with self._lock:
+            arrays, records = to_fields(self._system)
+            meta = {
+                "score_channels": self._names,
+                "context_channels": self._context_names,
+                "texts": [list(texts) for texts in self._texts],
+                "records": records,
+            }
+            members: list[Any] = [self._whole, *self._channels]
+            arrays = {name: array.copy() for name, array in arrays.items()}
+            return Snapshot(meta, arrays, (member.snapshot() for member in members))
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:
-        meta = snapshot.meta
-        storage.check_size(snapshot.arrays, len(meta["score_channels"]), len(meta["context_channels"]))
-        self = cls(
-            meta["score_channels"], meta["context_channels"], Config.model_validate_json(meta["config"])
-        )
-        storage.fill(self._arrays(), snapshot.arrays)
-        storage.fill_codes(self._coder, meta["categories"])
-        storage.check_indices(self._coder, self._switches, self._relations)
-        detectors = storage.restore_detectors(self._detectors + self._leftover_detectors, snapshot.parts)
-        scored = len(self._score_channels)
-        self._detectors, self._leftover_detectors = detectors[:scored], detectors[scored:]
+        meta, arrays, parts, _ = upgraded(snapshot, {})
+        names = check_names(meta["score_channels"] or None, meta["context_channels"])
+        saved, parts, self = Fields(arrays, meta["records"]), iter(parts), object.__new__(cls)
+        storage.check_size(saved, *map(len, names))
+        whole = Member.restore(next(parts, Snapshot({}, {})))
+        self._start(whole, *names, [Channel.restore(part) for part in parts])
+        storage.load_system(self._system, saved)
+        self._texts = [{text: at for at, text in enumerate(texts[:CATEGORIES])} for texts in meta["texts"]]
+        require(len(self._texts) == len(self._context_names), "context")
+        position = int(self._system.window.now["rows"][0])
+        self._rows_to_fit = next_fit(max(position - 1, 0)) - position
         return self
 
     def __repr__(self) -> str:
-        return f"<MultiDetector of {len(self._score_channels)} scored, {len(self._context_channels)} context>"
+        return f"<MultiDetector of {len(self._names)} scored, {len(self._context_names)} context>"
 
-    def _arrays(self) -> dict[str, np.ndarray]:
-        return storage.named_arrays(
-            context=self._coder.known,
-            fitted=self._relations.fitted,
-            recent=self._relations.recent,
-            switches=self._switches,
-            bars=self._bars,
-            habits=self._habits,
-            alarms=self._alarms,
+    def _held(self) -> AbstractContextManager[object]:
+        return self._lock
+
+    def _start(self, whole: Member, names: Any, context: Any, channels: list[Channel] | None = None) -> None:
+        self._lock = threading.RLock()  # the kernels release the GIL, and two at once would corrupt memory
+        self._whole = whole  # sees no rows: it holds the settings and silences of the system
+        self._build(names, context, channels)
+
+    def _build(self, names: Any, context: Any, channels: list[Channel] | None = None) -> None:
+        self._names, self._context_names, self._all_names = names, context, names + context
+        self._alone = len(names) == 1 and not context  # and so just a detector
+        blank = self._blank_channel()
+        self._channels = [blank.copy() for _ in names] if channels is None else channels
+        require([_outline(each) for each in self._channels] == [_outline(blank)] * len(names), "detectors")
+        self._texts: list[dict[str, int]] = [{} for _ in context]
+        self._system: System = make_system(len(names), len(context), self.config)
+        self._row = row = make_chunk(1, len(names), len(context))
+        self._bits = np.zeros(given_words(blank.own.config), np.int64)
+        for place, channel in enumerate(self._channels):
+            channel.own.write_to(row.cells[place], self._bits)
+            if channel.leftover:
+                channel.leftover.write_to(row.of_leftovers[place], self._bits[:0])
+        self._row_handle, self._rows_to_fit = Handle(row), next_fit(0)
+        self._follow_rules()
+
+    def _blank_channel(self) -> Channel:
+        config, leftover = self.config, None
+        if self._context_names:
+            # What the context leaves over has no range to give, and never counts up.
+            plain = config if config.blind else make_config(seed=config.seed)
+            rules = dict.fromkeys(("alarms_per_day", "min_change", "min_duration", "no_data"))
+            leftover = Member(plain, direction="both", baseline={"counters": False}, **rules)
+            config = config.replace({"context.bits": CATEGORY_BITS})
+        own = Member(config if self._alone else make_config(config, alarms_per_day=None))
+        for first, last in self._whole.silences:
+            own.silence(pd.Timestamp(first, tz="UTC"), pd.Timestamp(last, tz="UTC"))
+        return Channel(own, leftover)
+
+    def _take_columns(self, columns: Mapping[Any, Any]) -> None:
+        scored, context = split_columns(columns, self._context_names)
+        take_channels(columns, scored, check_values)  # a table that is refused decides nothing
+        self._build(*check_names(scored, context))
+
+    def _places(self, channel: Name | None) -> range:
+        if channel is None:
+            return range(len(self._names))
+        if channel not in self._names:
+            raise ConfigError(
+                f"there is no score channel {channel!r} among {reprlib.repr(list(self._names))}"
+            )
+        return range(place := self._names.index(channel), place + 1)
+
+    def _tell(self, channel: Name | None, call: Callable[[Channel], None]) -> None:
+        try:
+            for place in self._places(channel):
+                call(self._channels[place])
+                self._channels[place].follow_rules()
+        finally:
+            self._follow_rules()
+
+    def _tell_detectors(self, channel: Name | None, call: Callable[[Member], None]) -> None:
+        with self._lock:
+            if channel is None:
+                self._whole.keep_clock_of([each.own for each in self._channels])
+                call(self._whole)
+            self._tell(channel, lambda each: call(each.own))
+
+    def _follow_rules(self) -> None:
+        self._system.verdicts.addresses[:] = [channel.address for channel in self._channels]
+        self._handle = Handle(self._system)
+        configs = [self.config, *(channel.own.config for channel in self._channels)]
+        self._needs_time = next(filter(None, (config.alarm.needs_time for config in configs)), "")
+
+    def _refit(self, learn: bool) -> int:
+        """Returns the rows until the next time."""
+        position = int(self._system.window.now["rows"][0])
+        if learn and not self._alone:
+            refit(self._system, self.config)
+        return next_fit(position) - position
+
+    def _step(self, values: list[float], symbols: Any, instant: int, wall: int, learn: bool) -> Chunk:
+        chunk = self._row
+        self._rows_to_fit = (self._rows_to_fit or self._refit(learn)) - 1
+        chunk.values[0] = [*values, *map(as_number, self._texts, symbols)] if symbols else values
+        chunk.instants[0] = instant
+        if not self._alone:
+            foresee(self._handle, self._row_handle, learn)
+        if symbols:
+            self._bits[:] = row_bits(chunk.codes.tobytes())
+            for channel, leftover in zip(self._channels, chunk.leftovers[:, 0].tolist(), strict=True):
+                channel.members[1].step(leftover, instant, wall, learn)
+        for channel, value in zip(self._channels, values, strict=True):
+            channel.own.step(value, instant, wall, learn)
+        self._judge(chunk, self._row_handle, learn)
+        return chunk
+
+    def _score_chunk(self, table: np.ndarray, times: Times, learn: bool) -> Chunk:
+        """Each detector takes all its rows at once, while its state is in the processor's cache."""
+        rows, width = len(table), len(self._names)
+        self._rows_to_fit -= min(rows, self._rows_to_fit)
+        chunk = make_chunk(rows, width, len(self._context_names))
+        chunk.values[:], chunk.instants[:], handle = table, times.instant, Handle(chunk)
+        if not self._alone:
+            foresee(self._handle, handle, learn)
+        times, ends = Times(*(np.tile(part, width) for part in times)), range(rows, rows * width + 1, rows)
+        batch = Batch(table[:, :width].T.ravel(), times)
+        if self._context_names:
+            leftovers = [channel.members[1] for channel in self._channels]
+            chunk.of_leftovers.flat = score_each(
+                leftovers, Batch(chunk.leftovers.ravel(), times), ends, learn
+            ).rows
+            batch = batch._replace(bits=np.tile(as_bits(chunk.codes), (width, 1)))
+        chunk.cells.reshape(-1)[:] = score_each(
+            [each.own for each in self._channels], batch, ends, learn
+        ).rows
+        self._judge(chunk, handle, learn)
+        return chunk
+
+    def _judge(self, chunk: Chunk, handle: Handle, learn: bool) -> None:
+        if not self._alone:
+            return judge(self._handle, handle, learn)
+        chunk.results[:], chunk.related[:] = chunk.cells[0], -1
+        chunk.wrong[:, 0] = chunk.results["incident"]
+        chunk.blamed[:] = (chunk.wrong[:, 0] | (chunk.results["score"] > 0)) - 1
+
+    def _reason(self, chunk: Chunk, row: int, times: Times) -> str:
+        channel, result = chunk.blamed[row], chunk.results[row]
+        wall = self._channels[channel].own.on_own_clock(times.take(slice(row, row + 1))).wall[0]
+        figures = chunk.values[row, channel], *(result[band] for band in BANDS)
+        if result["cause"] != OUT_OF_STEP:
+            return explain(result["cause"], *figures, wall)
+        partners = self._system.relations.partners[chunk.related[channel, row]]
+        names = ", ".join(str(self._all_names[partner]) for partner in partners if partner >= 0)
+        return f"out of step with related channels ({names}): {explain(HIGH, *figures, wall)}"
+
+    def _band_frame(self, bands: Any, index: pd.Index) -> pd.DataFrame:
+        """From [band, row, channel]."""
+        columns = [f"{band}[{name}]" for name in self._names for band in BANDS]
+        return pd.DataFrame(
+            np.stack(bands, axis=2).reshape(len(index), len(columns)), index, columns, copy=False
         )
 
-    def _check_budget(self, values: np.ndarray, times: Times) -> None:
-        if self._config.alarm.per_day:
-            check_budget_times(values, times)
 
-    def _step(self, values: np.ndarray, symbols: list[np.ndarray], times: Times) -> tuple[Any, ...]:
-        """Rows go through every stage. Returns the fields of `MultiResult`, with names as indices."""
-        context = self._coder.run(symbols) if symbols else None
-        reports = [
-            detector.score(Batch(column, times, bits=context.bits if context else None)).rows
-            for detector, column in zip(self._detectors, values.T, strict=True)
-        ]
-        channels = Scores(np.column_stack(reports))
-        return self._judge(values, context, times, channels)
-
-    def _judge(
-        self, values: np.ndarray, context: Context | None, times: Times, channels: Scores
-    ) -> tuple[Any, ...]:
-        """`channels` is what each channel's own detector said: [row, channel]."""
-        surprise = np.zeros((len(values), 2, values.shape[1]))
-        own, strain = surprise[:, 0], surprise[:, 1]
-        own[:] = channels.evidence / self._enough
-
-        gaps, strains = self._relations.run(
-            np.hstack([values, context.readings, context.modes]) if context else values
-        )
-        strain[:] = np.where(np.isnan(gaps[BEST]), strains[SECOND], strains[BEST]) ** 2
-        if context:
-            self._keep_unexplained(own, gaps[TO_CONTEXT], times)
-            excuse(self._switches, context.modes, surprise.reshape(len(values), -1))
-
-        missing, ready = channels.missing.all(axis=1), ~(channels.missing | channels.warmup)
-        judged = ready.any(axis=1)
-        counts = np.ascontiguousarray(np.where(judged[:, None], ready, ~channels.missing))
-        own, strain = own.copy(), strain * counts
-        together, blamed = combine(self._bars, own, counts), np.empty(len(values), np.int64)
-        blame(self._habits, values, own, strain, strains[SECOND].copy(), counts, blamed)
-
-        most_strain = strain.max(axis=1)
-        evidence = np.maximum(together, most_strain) * self._enough
-        score, found, nothing = (
-            evidence / (1 + evidence),
-            blank_rows(len(values)),
-            np.full(len(values), np.nan),
-        )
-        found["score"], found["missing"] = score, ~judged
-        decide_all(Handle(self._alarms), found, nothing, nothing, times.instant)
-        alarm = found["alarm"]
-        reason = np.where(most_strain > together, OUT_OF_STEP, channels.cause[np.arange(len(values)), blamed])
-        return score, alarm, found["incident"], reason, ~judged & ~missing, missing, blamed
-
-    def _keep_unexplained(self, own: np.ndarray, gaps: np.ndarray, times: Times) -> None:
-        """Where the context predicts a channel, it is no more surprising than what that leaves over."""
-        for channel, detector in enumerate(self._leftover_detectors):
-            if len(rows := np.flatnonzero(~np.isnan(gaps[:, channel]))):
-                leftover = detector.score(Batch(gaps[rows, channel], times.take(rows)))
-                limit = np.where(leftover.warmup, np.inf, leftover.evidence / self._enough)
-                own[rows, channel] = np.minimum(own[rows, channel], limit)
+def _outline(channel: Channel) -> list[tuple[bool, int]]:
+    """What the kernels that drive its detectors rely on."""
+    return [(member.config.blind, given_words(member.config)) for member in channel.members]

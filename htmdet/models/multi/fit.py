@@ -1,171 +1,162 @@
-"""Find, in a window of recent rows, how a channel follows from the other columns."""
+"""Find, in the window of latest rows, how each channel follows from the other columns."""
 
-from typing import NamedTuple
+import threading
+from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from htmdet.models.multi.context import CATEGORIES
-from htmdet.models.multi.window import BEND, KNOTS, LAG_EDGES, LEAST_ROWS, Window, trailing_mean
+from htmdet.models.multi.relations import PARTNERS, Relations
+from htmdet.models.multi.settings import RelationConfig
+from htmdet.models.multi.window import LONGEST_LAG, SHAPES, SQUARE, Window, slots, terms_of, without_glitches
 
-# A channel's relations: to the best partners, to others as a second opinion, and to the context alone.
-KINDS = BEST, SECOND, TO_CONTEXT = (0, 1, 2)
-TURNS = (2, 4, 1)  # by kind: a settled relation is refitted on one turn in so many
-SETTLED_TURN = 8
+FIRST_FIT, LONGEST_WAIT = 128, 512  # rows
+LEAST_ROWS = 64
 TERMS = 6
-SHORTLIST = 4
-POOL = 256  # columns searched for partners in one fit, so that time stays linear in channels
-LEAST_SHARED = 0.02  # of its variance; less is chance, or too little to be of use even with a lag
-LEAST_GAIN = 0.1  # share of the unexplained variance that a further term must take away
-MOST_UNEXPLAINED = 0.5  # of the channel's variance
-MOST_MOVES = 0.9  # likewise, of its moves from one block to the next
-LEAST_GAP = 0.05  # of the channel's standard deviation, however exact the relation
-BLOCK = 16  # rows averaged to see a small gap that lasts
+POOL = 512  # columns searched for partners in one fit, so that time stays linear in channels
+BLOCK = 16  # rows averaged to see how a series moves
+_THREADS = ThreadpoolController()
+_LIMITING = threading.Lock()  # the limit is the process's, so overlapping fits would restore it wrongly
 
 
-class Relation(NamedTuple):
-    """expected = offset + sum of weight * term. `Relations` stacks these by kind and then by channel."""
-
-    partner: np.ndarray  # [TERMS] columns; -1 where unused
-    shape: np.ndarray  # [TERMS] an index into LAG_EDGES, SQUARE or BEND
-    weight: np.ndarray  # [TERMS]
-    centre: np.ndarray  # [TERMS] the partner's mean, or the knot
-    scale: np.ndarray  # [TERMS] its standard deviation
-    level: np.ndarray  # [TERMS, CATEGORIES] for a mode, the channel's mean in each category
-    offset: np.ndarray
-    span: np.ndarray  # [2] the least and greatest value expected in the window
-    limit: np.ndarray  # [2] the widest usual gap, for one row and for the mean of BLOCK rows
+def next_fit(rows: int) -> int:
+    """The count of rows at which it is due. A young stream is fitted more often."""
+    wait = min(max(1 << rows.bit_length() >> 2, 1), LONGEST_WAIT)
+    return max((rows // wait + 1) * wait, FIRST_FIT)
 
 
-def no_relations(*stack: int) -> Relation:
-    return Relation(
-        partner=np.full((*stack, TERMS), -1),
-        shape=np.zeros((*stack, TERMS), np.int64),
-        weight=np.zeros((*stack, TERMS)),
-        centre=np.zeros((*stack, TERMS)),
-        scale=np.ones((*stack, TERMS)),
-        level=np.zeros((*stack, TERMS, CATEGORIES)),
-        offset=np.zeros(stack),
-        span=np.zeros((*stack, 2)),
-        limit=np.ones((*stack, 2)),
-    )
+class Columns:
+    """The window's rows, oldest first, cleaned and standardised: [column, row]."""
+
+    def __init__(self, window: Window, is_mode: np.ndarray) -> None:
+        self.slots, self.is_mode = slots(window), is_mode
+        values, self.usable = window.values.take(self.slots, 1), window.usable.take(self.slots, 1)
+        self.codes = {column: values[column].astype(int) % CATEGORIES for column in np.flatnonzero(is_mode)}
+        values, self.usable[~is_mode] = (
+            (found := without_glitches(values, self.usable))[0],
+            found[1][~is_mode],
+        )
+        self.centres = values.mean(axis=1)
+        values -= self.centres[:, None]
+        self.scales = np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1])
+        self.varies = (np.ptp(values, axis=1) > 0) & (self.scales > 0)
+        self.standard = (values / np.where(self.varies, self.scales, np.inf)[:, None]).astype(np.float32)
+
+    def shared_variance(self, channels: int, pool: np.ndarray) -> np.ndarray:
+        """[channel, column of the pool]: the share of the one's variance that the other accounts for."""
+        targets, rows = self.standard[:channels], self.standard.shape[1]
+        bent = np.abs(self.standard[pool])  # for a relation that rises on both sides
+        shares = np.maximum(
+            (targets @ self.standard[pool].T / rows) ** 2,
+            (targets @ bent.T / rows) ** 2 / np.maximum(bent.var(axis=1), 1e-3),
+        )
+        for place in np.flatnonzero(self.is_mode[pool]):
+            codes = self.codes[pool[place]]
+            members = codes[:, None] == np.flatnonzero(np.bincount(codes))
+            shares[:, place] = ((targets @ members) ** 2 / members.sum(axis=0) / rows).sum(axis=1)
+        return np.where(pool == np.arange(channels)[:, None], 0, shares)
+
+    def levels(self, channel: int, mode: int, rows: np.ndarray) -> np.ndarray:
+        """The channel's mean in each category."""
+        codes = self.codes[mode][rows]
+        counts = np.bincount(codes, minlength=CATEGORIES)
+        return np.bincount(codes, self.standard[channel][rows], CATEGORIES) / np.where(counts, counts, np.nan)
 
 
-def fit_relations(window: Window, relations: Relation, turn: int) -> None:
-    """Refit, in place, every kind of relation for every channel."""
-    channels = len(relations.offset) // len(KINDS)
-    pool = np.sort(np.roll(np.flatnonzero(window.varies), -turn * POOL)[:POOL])
-    for channel, shares in enumerate(window.shared_variance(channels, pool)):
-        order = np.argsort(-shares, kind="stable")
-        ranked = pool[order][shares[order] > LEAST_SHARED].tolist()
-        barred = {channel}
-        for kind in KINDS:
-            slot = kind * channels + channel
-            if kind == TO_CONTEXT:
-                barred = set(range(channels))
-            present = set(relations.partner[slot].tolist()) - {-1}
-            settled = turn > SETTLED_TURN and present and max(present) < window.first_mode
-            if settled and (turn + channel) % TURNS[kind] and barred.isdisjoint(present):
-                barred |= present
-                continue
-            shortlist = [column for column in ranked if column not in barred][:SHORTLIST]
-            partners = sorted({*shortlist, *present} - barred)
-            found = fit_relation(
-                window, channel, [each for each in partners if window.varies[each]], channels
-            )
-            if found or present:
-                for stacked, part in zip(relations, found or no_relations(), strict=True):
-                    stacked[slot] = part
-            barred.update(found.partner.tolist() if found else ranked + partners)
+def fit_relations(
+    relations: Relations, window: Window, kept: np.ndarray, is_mode: np.ndarray, channels: int, settings: Any
+) -> None:
+    """In place. `kept` [relation, ring of rows] says which rows each may learn from."""
+    columns = Columns(window, is_mode)
+    turn = int(window.now["rows"][0]) // LONGEST_WAIT
+    pool = np.sort(np.roll(np.flatnonzero(columns.varies), -turn * POOL)[:POOL])
+    # On a busy machine, BLAS threads wait on each other a hundred times longer than the fit takes.
+    with _LIMITING, _THREADS.limit(limits=1, user_api="blas"):
+        shares = columns.shared_variance(channels, pool)
+        shares = np.vstack([shares, shares * (pool >= channels)])[: len(kept)]
+        ranked = np.argsort(-shares, kind="stable")[:, :PARTNERS]
+        worth = np.take_along_axis(shares, ranked, axis=1) > settings.gain / PARTNERS
+        for relation in np.flatnonzero(worth.any(axis=1) | (relations.partners[:, 0] >= 0)).tolist():
+            # The best partner so far stays on the shortlist, as it may be outside this turn's pool.
+            best = [each for each in relations.partners[relation, :1].tolist() if each >= 0]
+            partners = list(dict.fromkeys(best + pool[ranked[relation, worth[relation]]].tolist()))[:PARTNERS]
+            channel = relation % channels
+            rows = kept[relation, columns.slots] & columns.usable[[channel, *partners]].all(axis=0)
+            if rows[LONGEST_LAG:].sum() >= LEAST_ROWS:
+                relations.partners[relation] = -1
+                if relation >= channels or min(partners) < channels:
+                    _fit(relations, relation, columns, channel, partners, rows, settings)
 
 
-def fit_relation(window: Window, channel: int, partners: list[int], channels: int) -> Relation | None:
-    if not partners or not window.varies[channel]:
-        return None
-    target, rows = window.standard[channel], window.usable[channel].copy()
-    rows[: LAG_EDGES[-1]] = False
-    terms = np.vstack([window.terms(channel, partner) for partner in partners])
-    chosen = choose_terms(terms.compress(rows, axis=1), target[rows])
-    places, shapes = np.divmod(chosen, BEND + len(KNOTS))
-    used = np.array(partners)[places]
-    rows &= window.usable[used].all(axis=0)
-    if len(chosen) == 0 or rows.sum() < LEAST_ROWS:
-        return None
-    design = np.vstack([np.ones(len(target)), terms[chosen]])[:, rows]
-    weights = np.linalg.lstsq(design @ design.T, design @ target[rows])[0]
-    expected = weights @ design
-    gaps = held_out(design, target[rows] - expected)
+def _fit(
+    relations: Relations,
+    relation: int,
+    columns: Columns,
+    channel: int,
+    partners: list[int],
+    rows: np.ndarray,
+    settings: RelationConfig,
+) -> None:
+    series = columns.standard[partners]
+    levels = {each: columns.levels(channel, each, rows) for each in partners if columns.is_mode[each]}
+    for mode, level in levels.items():
+        series[partners.index(mode)] = np.nan_to_num(level)[columns.codes[mode]]
+    terms = terms_of(series)
+    terms[columns.is_mode[partners], SQUARE:] = 0  # each category has a level of its own, and needs no curve
+    table = np.vstack([*terms, columns.standard[channel, LONGEST_LAG:]])
+    table = table if rows.all() else table.compress(rows[LONGEST_LAG:], axis=1)
+    means = table.mean(axis=1)
+    table -= means[:, None]
+    covariance = (table @ table.T).astype(float) / table.shape[1]
+    if not (chosen := choose_terms(covariance, settings.gain)):
+        return
+    weights = np.linalg.solve(covariance[np.ix_(chosen, chosen)], covariance[chosen, -1])
+    predicted = weights @ table[chosen]
+    gaps = table[-1] - predicted
     # Any two wandering series seem related by their levels. Related ones also share their moves.
-    if gaps.var() > MOST_UNEXPLAINED * target[rows].var() or moves(gaps) > MOST_MOVES * moves(target[rows]):
-        return None
+    if gaps @ gaps / len(gaps) > settings.unexplained * covariance[-1, -1] or _moves(gaps) > (
+        1 - settings.gain
+    ) * _moves(table[-1]):
+        return
 
-    centre, scale = window.centre[channel], window.scale[channel]
-    relation = no_relations()
-    for term, (partner, shape, weight) in enumerate(zip(used, shapes, weights[1:] * scale, strict=True)):
-        relation.partner[term], relation.shape[term] = partner, min(shape, BEND)
-        relation.weight[term] = weight
-        if partner < window.first_mode:
-            relation.scale[term] = window.scale[partner]
-            relation.centre[term] = (
-                window.centre[partner] + window.scale[partner] * KNOTS[max(shape - BEND, 0)]
-            )
-        else:
-            relation.level[term] = window.levels(channel, partner)
-    relation.offset[...] = centre + scale * weights[0]
-    relation.span[:] = centre + scale * np.array([expected.min(), expected.max()])
-    limits = [widest_usual(each, channels) for each in (gaps, trailing_mean(gaps, 0, BLOCK)[BLOCK:])]
-    relation.limit[:] = scale * np.maximum(limits, max(LEAST_GAP, 2.5 * resolution(target)))
-    return relation
+    deviation, dense = columns.scales[channel], np.zeros(terms.shape[:2])
+    dense.flat[chosen] = weights * deviation
+    for place, listed in enumerate(dict.fromkeys(term // SHAPES for term in chosen)):
+        partner, at = partners[listed], (relation, place)
+        relations.partners[at], relations.weights[at] = partner, dense[listed]
+        relations.centres[at], relations.scales[at] = columns.centres[partner], columns.scales[partner]
+        relations.slopes[at] = dense[listed, :SQUARE].sum() / (columns.scales[partner] or np.inf)
+        if partner in levels:
+            relations.scales[at], relations.levels[at] = 0, levels[partner]
+    middle = columns.centres[channel] + deviation * float(means[-1])
+    relations.offset[relation] = middle - deviation * (weights @ means[chosen])
+    relations.lowest[relation] = middle + deviation * predicted.min()
+    relations.highest[relation] = middle + deviation * predicted.max()
+    relations.deviation[relation] = deviation
+    relations.least_gap[relation] = deviation * max(settings.least_gap, 2 * _resolution(table[-1]))
 
 
-def choose_terms(terms: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Forward selection: take the term that explains most, remove its share from the rest, and repeat."""
-    centred = np.vstack([terms, target])
-    centred -= centred.mean(axis=1, keepdims=True)
-    covariance = centred @ centred.T / len(target)
-    chosen: list[int] = []
-    while len(chosen) < TERMS and covariance[-1, -1] > 1e-6:
-        gains = covariance[:-1, -1] ** 2 / (covariance.diagonal()[:-1] + 1e-7)
+def choose_terms(covariance: np.ndarray, gain: float) -> list[int]:
+    """Forward selection: take the term that explains most of the last variable, remove its share, repeat."""
+    covariance, chosen = covariance.copy(), list[int]()
+    while len(chosen) < TERMS and covariance[-1, -1] > 1e-5:  # below that, single precision has its say
+        gains = covariance[-1, :-1] ** 2 / (np.abs(covariance.diagonal()[:-1]) + 1e-5)
         best = int(gains.argmax())
-        if gains[best] < LEAST_GAIN * covariance[-1, -1]:
+        if gains[best] < gain * covariance[-1, -1]:
             break
         chosen.append(best)
-        covariance -= np.outer(covariance[best], covariance[best] / covariance[best, best])
-    return np.array(chosen, np.int64)
+        covariance -= covariance[best, :, None] * (covariance[best] / covariance[best, best])
+    return chosen
 
 
-def held_out(design: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """The gaps in each half of the window, had the weights been fitted to the other half alone."""
-    older, newer = slice(len(gaps) // 2), slice(len(gaps) // 2, None)
-    halves = []
-    for tested, fitted in ((older, newer), (newer, older)):
-        terms = design[:, fitted]
-        halves.append(
-            gaps[tested] - np.linalg.lstsq(terms @ terms.T, terms @ gaps[fitted], 1e-9)[0] @ design[:, tested]
-        )
-    return np.concatenate(halves)
+def _moves(series: np.ndarray) -> float:
+    steps = np.diff(series[len(series) % BLOCK :].reshape(-1, BLOCK).sum(axis=1))
+    return float(steps @ steps)
 
 
-def block_means(series: np.ndarray) -> np.ndarray:
-    return series[len(series) % BLOCK :].reshape(-1, BLOCK).mean(axis=1)
-
-
-def moves(series: np.ndarray) -> float:
-    return float(np.mean(np.diff(block_means(series)) ** 2))
-
-
-def resolution(series: np.ndarray) -> float:
+def _resolution(series: np.ndarray) -> float:
     """The step that readings are rounded to. A channel with only a few values has states, not rounding."""
-    steps = np.diff(np.unique(series))
+    steps = np.diff(np.sort(series))
+    steps = steps[steps > 0]
     return float(steps.min()) if len(steps) >= 10 else 0.0
-
-
-def widest_usual(gaps: np.ndarray, channels: int) -> float:
-    """In the channel's standard deviations. It reaches further the heavier the tail of the gaps."""
-    sizes = np.sort(np.abs(gaps))
-    common, rare = sizes[int(0.9 * len(sizes))], sizes[int(0.995 * len(sizes))]
-    reach = np.clip((rare / (common + 1e-12)) ** 1.3, 2, 6)
-    # Each further channel is a further chance of a wide gap, above all with a heavy tail.
-    reach *= channels ** (0.05 + 0.4 * np.log(reach / 2))
-    # Gaps that wander slowly have shown few independent values, and so less of their range.
-    independent = len(gaps) / BLOCK * min(1, moves(gaps) / (2 * gaps.var() + 1e-24))
-    return float(rare * reach * (1 + 1 / np.sqrt(independent + 1)))

@@ -30,9 +30,6 @@ class RelationConfig(Settings):
 class PoolConfig(Settings):
     """How the channels' evidence becomes the system's."""
 
-    power: Span = Field(
-        default=2, description="1 adds the channels' evidence up; a high power takes the most."
-    )
     crowd: Share = Field(
         default=0.4,
         description="A lone channel needs the number of channels to this power times the evidence.",

@@ -1,56 +1,29 @@
-"""A MultiDetector's state as named arrays, and back. Kernels check no bounds, so it is checked here."""
-
-from collections.abc import Iterable, Mapping
-from typing import Any
+"""What the channels share, as named fields and back. Kernels check no bounds, so it is checked here."""
 
 import numpy as np
 
-from htmdet.models.detector import Detector
-from htmdet.models.multi.context import CATEGORIES, ContextCoder
-from htmdet.models.multi.relations import LARGEST, WINDOW, Relations
-from htmdet.models.multi.switches import Switches
-from htmdet.models.multi.window import BEND
-from htmdet.state import Snapshot
-from htmdet.state.fields import own_arrays, require, within
+from htmdet.baseline.tails import BLOCKS
+from htmdet.models.default import FOREVER
+from htmdet.models.multi.context import CATEGORIES
+from htmdet.models.multi.system import System
+from htmdet.models.multi.window import WINDOW
+from htmdet.state.fields import Fields, fill, require, within
 
 
-def named_arrays(**stages: Any) -> dict[str, np.ndarray]:
-    return {
-        name: array.view(np.int64) if array.dtype.names else array
-        for prefix, stage in stages.items()
-        for name, array in own_arrays(stage, f"{prefix}.")
-    }
-
-
-def check_size(saved: Mapping[str, np.ndarray], scored: int, context: int) -> None:
+def check_size(saved: Fields, channels: int, context: int) -> None:
     """Before anything is built, so that a list of names cannot ask for more memory than was saved."""
-    require(saved["switches.peak"].shape == (context, 2 * scored), "channels")
-    require(saved["recent.values"].shape == (scored + 2 * context, WINDOW), "channels")
+    require(saved.arrays["window.values"].shape == (channels + context, WINDOW), "channels")
+    require(saved.arrays["switches.peak"].shape == (context, channels), "channels")
 
 
-def fill(fresh: Mapping[str, np.ndarray], saved: Mapping[str, np.ndarray]) -> None:
-    require(saved.keys() == fresh.keys(), "list of arrays")
-    for name, array in fresh.items():
-        require(saved[name].dtype == array.dtype and saved[name].shape == array.shape, name)
-        array[...] = saved[name]
-
-
-def fill_codes(coder: ContextCoder, saved: list[list[float | str]]) -> None:
-    for codes, symbols in zip(coder.codes, saved, strict=True):
-        codes.update((symbol, code) for code, symbol in enumerate(symbols))
-        require(len(codes) == len(symbols) <= CATEGORIES, "categories")
-
-
-def check_indices(coder: ContextCoder, switches: Switches, relations: Relations) -> None:
-    require(within(coder.known.mode[~np.isnan(coder.known.mode)], 0, CATEGORIES), "modes")
-    require(within(switches.mode, -1, CATEGORIES), "modes")
-    recent, fitted = relations.recent, relations.fitted
-    require(within(recent.rows, 0, 2**62) and (np.abs(recent.values) < LARGEST).all(), "recent rows")
-    require(within(recent.values[relations.first_mode :], 0, CATEGORIES), "recent modes")
-    require(within(fitted.partner, -1, len(recent.values)) and within(fitted.shape, 0, BEND + 1), "relations")
-
-
-def restore_detectors(fresh: list[Detector], parts: Iterable[Snapshot]) -> list[Detector]:
-    detectors = [Detector.restore(part) for part in parts]
-    require([each.config for each in detectors] == [each.config for each in fresh], "detectors")
-    return detectors
+def load_system(system: System, saved: Fields) -> None:
+    fill(system, saved)
+    position, relations = int(system.window.now["rows"][0]), system.relations
+    require(0 <= position == system.verdicts.now["position"][0] < FOREVER, "rows")
+    require(np.isfinite(system.window.values).all(), "recent rows")
+    require(within(np.append(system.context.mode, system.switches.mode), -1, CATEGORIES), "modes")
+    require(within(relations.partners, -1, len(system.columns)), "relations")
+    require(0 < system.clock["step"][0] < FOREVER, "steps")
+    for tails in (system.gaps.usual, system.pool.usual):
+        blocks = int(tails.now["blocks"][0])
+        require(0 <= blocks <= position and within(tails.counts, 0, min(blocks, BLOCKS) + 1), "blocks")

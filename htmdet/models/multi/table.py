@@ -21,7 +21,9 @@ Name = str | int
 def check_names(score: Any, context: Any) -> tuple[tuple[Name, ...], tuple[Name, ...]]:
     """Sorted, so that nothing can depend on the order in which they were given."""
     groups = sorted_names(score, "score_channels"), sorted_names(context, "context_channels")
-    if not groups[0]:
+    if score is None and not groups[1]:
+        return groups
+    if score is not None and not groups[0]:
         raise ConfigError("score_channels must name at least one column")
     [(name, times)] = Counter(groups[0] + groups[1]).most_common(1)
     if times > 1:
@@ -37,41 +39,40 @@ def sorted_names(names: Any, what: str) -> tuple[Name, ...]:
     return tuple(sorted(plain, key=repr))
 
 
-def check_table(table: Any) -> pd.DataFrame | Mapping[Name, Any]:
-    if hasattr(table, "to_pandas"):  # Arrow and Polars
-        return table.to_pandas()
-    if isinstance(table, pd.DataFrame | Mapping):
-        return table
-    if isinstance(table, np.ndarray | list):
-        try:
-            return pd.DataFrame(table)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"the table cannot be read as rows and columns: {error}") from None
-    raise InputTypeError(f"a table must be a DataFrame or a mapping of columns, not {type(table).__name__}")
-
-
 def check_row(row: Any, names: Sequence[Name]) -> Mapping[Name, Any]:
     """A row may leave channels out, as missing, but not all of them."""
-    entries = row.to_dict() if isinstance(row, pd.Series) else row
-    if not isinstance(entries, Mapping):
+    entries = row if type(row) is dict else row.to_dict() if isinstance(row, pd.Series) else row
+    if type(entries) is not dict and not isinstance(entries, Mapping):
         raise InputTypeError(f"a row must map channel names to values, not be {type(row).__name__}")
-    if entries and not any(name in entries for name in names):
+    if entries and names and entries.keys().isdisjoint(names):
         raise InputError(f"the row has none of the channels {reprlib.repr(list(names))}")
-    return {name: entries.get(name) for name in names}
+    return entries
 
 
-def take_channels(table: Any, names: Sequence[Name], check: Callable[[Any], Any]) -> list[Any]:
-    taken = []
-    for name in names:
-        if name not in table:
-            raise InputError(f"there is no column {name!r} among {reprlib.repr(list(table))}")
-        if isinstance(entry := table[name], pd.DataFrame):
-            raise InputError(f"{entry.shape[1]} columns are called {name!r}")
-        try:
-            taken.append(check(entry))
-        except InputError as error:
-            raise type(error)(f"channel {name!r}: {error}") from None
+def take_channels(table: Mapping[Any, Any], names: Sequence[Name], check: Callable[[Any], Any]) -> list[Any]:
+    taken: list[Any] = []
+    try:
+        taken.extend(map(check, map(table.get, names)))
+    except InputError as error:
+        raise type(error)(f"channel {names[len(taken)]!r}: {error}") from None
     return taken
+
+
+def split_columns(columns: Mapping[Any, Any], context: Sequence[Name]) -> tuple[list[Name], list[Name]]:
+    """Score and context channels, where the user named none to score. Words are context."""
+    words = [name for name in columns if name not in context and _holds_words(pd.Series(columns[name]))]
+    scored = [name for name in columns if name not in context and name not in words]
+    if not scored:
+        raise InputError("there is no column of numbers to score")
+    return scored, [*context, *words]
+
+
+def _holds_words(column: pd.Series) -> bool:
+    """A column with any number in it is meant to be scored, and its other entries are refused later."""
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
+        return isinstance(column.dtype, pd.CategoricalDtype)
+    symbols = check_symbols(column.dropna())
+    return len(symbols) > 0 and all(isinstance(symbol, str) or symbol != symbol for symbol in symbols)
 
 
 def check_symbol(entry: Any) -> float | str:
