@@ -21,7 +21,7 @@ def smap(
     ] = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="context, telemetry, all or untuned. May be repeated."),
+        typer.Option(metavar="NAME", help="context, telemetry or all. May be repeated."),
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -30,8 +30,7 @@ def smap(
     """Run NASA's SMAP and MSL telemetry, and print event-level scores beside the published ones."""
     import pandas as pd
 
-    from htmdet.evaluate.show import table_text
-    from nab_runner.cli.show import print_json
+    from htmdet.evaluate.show import print_json, table_text
     from nab_runner.smap.benchmark import MERGE_ROWS, SEAM_ROWS, SETUPS, score_channels, tabulate
     from nab_runner.smap.data import load_channels
 

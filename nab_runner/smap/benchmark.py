@@ -1,14 +1,13 @@
 """Learn on each channel's training part, score its test part, and count events."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import joblib
 import numpy as np
 import pandas as pd
 
-from htmdet import MultiDetector, make_config
-from htmdet.config import BlendConfig
+from htmdet import MultiDetector
 from htmdet.evaluate import LabelledStream, budget_threshold, compare, dynamic_threshold
 from nab_runner.progress import track
 from nab_runner.smap.data import Channel
@@ -21,31 +20,18 @@ SMOOTH_ROWS = 30
 BUDGET = 0.01
 
 
-def telemetry_settings(volatility: float, sequence: float, decisive: float | None) -> dict[str, Any]:
-    """Commands make telemetry jump all day, so only a rare jump counts. A fault shows in its volatility."""
-    blend = BlendConfig(habit=3).model_dump()  # in which nothing has any weight
-    for part, share in (("volatility", 1), ("sequence", sequence), ("extreme", 0.1)):
-        blend[part]["weight"] = share * volatility
-    blend["jump"]["decisive"] = blend["spike"]["decisive"] = decisive
-    return {"blend": blend}
-
-
-# With SMOOTH_ROWS, the best on SMAP's tuning half in experiments/smap_tuning.py.
-TELEMETRY_SETTINGS = telemetry_settings(volatility=4, sequence=0, decisive=0.5)
-
-
 class Setup(NamedTuple):
+    """Each uses the default preset, unchanged."""
+
     title: str
     scored: slice  # of a channel's columns
     context: slice
-    settings: Mapping[str, Any]  # changes to the default preset
 
 
 SETUPS = {
-    "context": Setup("flags as context", slice(1), slice(1, None), TELEMETRY_SETTINGS),
-    "telemetry": Setup("telemetry alone", slice(1), slice(0), TELEMETRY_SETTINGS),
-    "all": Setup("all columns scored", slice(None), slice(0), TELEMETRY_SETTINGS),
-    "untuned": Setup("telemetry, default preset", slice(1), slice(0), {}),
+    "context": Setup("flags as context", slice(1), slice(1, None)),
+    "telemetry": Setup("telemetry alone", slice(1), slice(0)),
+    "all": Setup("all columns scored", slice(None), slice(0)),
 }
 
 
@@ -65,8 +51,8 @@ METHODS: dict[str, Callable[[Scored], np.ndarray]] = {
 
 
 def score_channel(channel: Channel, setup: Setup, seed: int = 0) -> Scored:
-    columns, config = range(channel.train.shape[1]), make_config(seed=seed).replace(setup.settings)
-    detector = MultiDetector(columns[setup.scored], columns[setup.context], config)
+    columns = range(channel.train.shape[1])
+    detector = MultiDetector(columns[setup.scored], columns[setup.context], seed=seed)
     detector.run(channel.train)
     found = detector.run(channel.test)
     return Scored(found["score"].mask(found["warmup"]).to_numpy(), found["alarm"].to_numpy(), channel.events)

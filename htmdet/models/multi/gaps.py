@@ -15,6 +15,7 @@ from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.config import Config
 from htmdet.models.multi.relations import Relations
+from htmdet.models.multi.settings import settings_of
 from htmdet.models.multi.window import WINDOW
 from htmdet.state.fields import Scratch, Shared, with_rows
 
@@ -49,7 +50,7 @@ def make_gaps(relations: int, config: Config) -> Gaps:
         accepted=0.0,  # the widest gap that has been marked normal
     )
     return Gaps(
-        settings=constants(config.channels.relations),
+        settings=constants(settings_of(config).relations),
         usual=with_rows(make_tails(len(VIEWS) * relations, config.judge.rarity), BLOCKS),
         sizes=np.zeros(len(VIEWS) * relations),
         kept=np.ones((relations, WINDOW), bool),

@@ -9,6 +9,7 @@ from htmdet.baseline.tails import BLOCKS, RARE, Tails, make_tails, teach_tails
 from htmdet.compiled.jit import stage
 from htmdet.compiled.tuning import constants
 from htmdet.config import Config
+from htmdet.models.multi.settings import settings_of
 from htmdet.state.fields import Scratch, Shared, with_rows
 
 
@@ -20,7 +21,7 @@ class Pool(NamedTuple):
 
 def make_pool(channels: int, config: Config) -> Pool:
     usual = with_rows(make_tails(channels, config.judge.rarity), BLOCKS)
-    return Pool(constants(config.channels.pool), usual, np.zeros(channels))
+    return Pool(constants(settings_of(config).pool), usual, np.zeros(channels))
 
 
 @stage

@@ -51,3 +51,7 @@ class ChannelsConfig(Settings):
     relations: RelationConfig = RelationConfig()
     pool: PoolConfig = PoolConfig()
     switches: SwitchConfig = SwitchConfig()
+
+
+def settings_of(config: Settings) -> ChannelsConfig:
+    return getattr(config, "channels", None) or ChannelsConfig()

@@ -29,6 +29,7 @@ from htmdet.models.multi.gaps import (
 )
 from htmdet.models.multi.pool import Pool, make_pool, pooled
 from htmdet.models.multi.relations import Relations, make_relations, predict
+from htmdet.models.multi.settings import settings_of
 from htmdet.models.multi.switches import Switches, excuse, make_switches
 from htmdet.models.multi.verdict import Verdicts, alarms_of, make_verdicts, sum_up
 from htmdet.models.multi.window import LONGEST_LAG, WINDOW, Window, make_window, put
@@ -68,7 +69,7 @@ def make_system(channels: int, context: int, config: Config) -> System:
         relations=make_relations(relations, context),
         gaps=make_gaps(relations, config),
         suspects=make_suspects(channels),
-        switches=make_switches(channels, context, config.channels.switches),
+        switches=make_switches(channels, context, settings_of(config).switches),
         pool=make_pool(channels, config),
         verdicts=make_verdicts(channels, config),
         columns=np.zeros(channels + context),
@@ -84,7 +85,7 @@ def refit(system: System, config: Config) -> None:
         start_afresh(system.gaps, system.relations, relation, position)
     is_mode = np.append(np.zeros(channels, bool), ~system.context.is_sensor)
     fit_relations(
-        system.relations, system.window, system.gaps.kept, is_mode, channels, config.channels.relations
+        system.relations, system.window, system.gaps.kept, is_mode, channels, settings_of(config).relations
     )
 
 
