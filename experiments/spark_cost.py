@@ -3,64 +3,90 @@
 import os
 import sys
 import tempfile
+import timeit
 from pathlib import Path
-from statistics import median
 
+import numpy as np
+import psutil
 import typer
 from fleet_scale import metrics
 from pandas import DataFrame
 from pyspark.sql import SparkSession
 
+from htmdet import Detector
 from htmdet.integrations.spark import score_streams
 
 ROCKSDB = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
-ROWS, BATCHES = 2000, 6
+ROWS, BATCHES = 2000, 8
 
 
-def measure(spark: SparkSession, folder: Path, keys: int) -> tuple[float, float]:
-    """Seconds for a batch of one row a key, after ROWS rows each, and the bytes that it writes."""
+def cpu_seconds() -> np.ndarray:
+    """Used so far by the JVM, and by Spark's Python workers."""
+    used = np.zeros(2)
+    for process in psutil.Process().children(recursive=True):
+        used[int(process.name() != "java")] += sum(process.cpu_times()[:2])
+    return used
+
+
+def measure(spark: SparkSession, folder: Path, keys: int) -> tuple[np.ndarray, float]:
+    """CPU seconds for a batch of one row a key, after ROWS rows each, and the bytes that it writes."""
     (folder / "in").mkdir()
-    stream = spark.readStream.schema("key long, value double, timestamp timestamp").parquet(
-        str(folder / "in")
-    )
+    schema = "key long, value double, timestamp timestamp"
+    stream = spark.readStream.schema(schema).parquet(str(folder / "in"))
     writer = score_streams(stream).writeStream.option("checkpointLocation", str(folder / "checkpoint"))
-    query, seconds, stored = writer.format("noop").start(), [], []
+    query, seconds = writer.format("noop").start(), []
     for start, rows in [(0, ROWS), *((ROWS + batch, 1) for batch in range(BATCHES))]:
         key, values, times = metrics(keys, start, rows)
         DataFrame({"key": key, "value": values, "timestamp": times.as_unit("us")}).to_parquet(folder / "next")
+        before = cpu_seconds()
         (folder / "next").rename(folder / "in" / f"{start}.parquet")
         query.processAllAvailable()
-        progress = [progress for progress in query.recentProgress if progress["numInputRows"]][-1]
-        seconds.append(progress["durationMs"]["triggerExecution"] / 1000)
-        stored.append(max(file.stat().st_size for file in folder.glob("checkpoint/state/**/*.changelog")))
+        seconds.append(cpu_seconds() - before)
     query.stop()
-    return median(seconds[1:]), stored[-1]
+    stored = next(folder.glob(f"checkpoint/state/**/{BATCHES + 1}.changelog")).stat().st_size
+    return np.median(seconds[BATCHES // 2 :], axis=0), stored  # by when the JVM has compiled its hot code
 
 
-def main(keys: int = 500) -> None:
+def own_milliseconds() -> float:
+    """Loading, scoring and saving one key, with no Spark."""
+    detector, (_, values, times) = Detector(), metrics(1, 0, ROWS + 1)
+    detector.run(values[:-1], times[:-1])
+    data = detector.to_bytes()
+
+    def resume() -> None:
+        resumed = Detector.from_bytes(data)
+        resumed.update(values[-1], times[-1])
+        resumed.to_bytes()
+
+    return 1000 * min(timeit.repeat(resume, number=1, repeat=50))
+
+
+def main(keys: int = 300) -> None:
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     settings: dict[str, str | int | float | bool | None] = {
-        "spark.driver.memory": "4g",
+        "spark.driver.memory": "3g",
         "spark.ui.enabled": False,
         "spark.ui.showConsoleProgress": False,
         "spark.sql.shuffle.partitions": 1,
         "spark.sql.streaming.stateStore.providerClass": ROCKSDB,
         "spark.sql.streaming.stateStore.rocksdb.changelogCheckpointing.enabled": True,
     }
-    few = keys // 10
+    few, own = keys // 10, own_milliseconds()
     with (
         tempfile.TemporaryDirectory() as first,
         tempfile.TemporaryDirectory() as second,
         SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as spark,
     ):
-        many_seconds, written = measure(spark, Path(first), keys)
-        few_seconds, _ = measure(spark, Path(second), few)
-    seconds, size = (many_seconds - few_seconds) / (keys - few), written / keys
-    print(f"a batch: {few_seconds:.2f} s for {few:,} keys, {many_seconds:.2f} s for {keys:,}")
-    print(f"per key per batch: {seconds * 1000:.1f} ms of one task slot, {size / 1000:.0f} kB checkpointed")
+        few_seconds, _ = measure(spark, Path(first), few)
+        many_seconds, written = measure(spark, Path(second), keys)
+    (jvm, python), size = 1000 * (many_seconds - few_seconds) / (keys - few), written / keys
+    print(f"per key per batch: {jvm + python:.1f} ms of CPU, {size / 1000:.0f} kB checkpointed")
+    print(f"of which the JVM {jvm:.1f} ms, htmdet {own:.1f} ms, PySpark and pandas {python - own:.1f} ms")
     for streams in 100_000, 1_000_000:
         # Twice the slots that the work needs, so that a late batch can catch up.
-        slots = ", ".join(f"{2 * streams * seconds / every:,.0f} every {every} s" for every in (60, 300))
+        slots = ", ".join(
+            f"{2 * streams * (jvm + python) / 1000 / gap:,.0f} every {gap} s" for gap in (60, 300)
+        )
         print(f"estimate, {streams:,} streams: {streams * size / 1e9:,.0f} GB of state; slots: {slots}")
 
 
