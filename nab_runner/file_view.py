@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from htmdet import Config, Detector, make_config
-from htmdet.stream.files import refuse_overlap
 from htmdet.errors import InputError
 from htmdet.models.model import Batch
 from htmdet.report.render import render_page
 from htmdet.result import Scores
 from htmdet.state.atomic import replacing
+from htmdet.stream.files import refuse_overlap
 from nab_runner.contenders import give_range
 from nab_runner.corpus import LABELS, Corpus, Data, Stream, load_corpus
-from nab_runner.settings import dotted
+from nab_runner.settings import flat
 
 COLUMN_ROWS = 30_000  # rows around the chosen one whose columns the page holds
 BURSTING = 1 << 15  # above any column's number
@@ -53,9 +53,9 @@ def write_file_view(file: str, data: Data, config: Config, row: int | None, out:
 
 def describe_settings(config: Config) -> str:
     """The preset, and each setting but the seed that differs from it."""
-    usual = dotted(make_config(config.preset, seed=config.seed).model_dump())
+    usual = flat(make_config(config.preset, seed=config.seed).model_dump())
     changes = [
-        f"{name}={value}" for name, value in dotted(config.model_dump()).items() if value != usual.get(name)
+        f"{name}={value}" for name, value in flat(config.model_dump()).items() if value != usual.get(name)
     ]
     return f"the {config.preset} preset" + (f" with {', '.join(changes)}" if changes else ", unchanged")
 

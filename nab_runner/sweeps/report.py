@@ -1,32 +1,31 @@
 """A sweep as one page: each variant's difference from the baseline, and which files moved."""
 
 import shlex
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from htmdet import Config
 from htmdet.report.render import render_page
 from nab_runner.corpus import Corpus
 from nab_runner.file_view import describe_settings
 from nab_runner.scoreboard import PROFILE_TITLES
 from nab_runner.settings import to_options
 from nab_runner.sweeps.plan import BASELINE, Variant
+from nab_runner.sweeps.results import SweepResult
 from nab_runner.sweeps.statistics import verdict, with_interval
-
-if TYPE_CHECKING:
-    from nab_runner.sweeps.results import SweepResult
 
 LEAST_MOVE = 0.05  # points; less would show as 0.0
 
 
-def render(result: "SweepResult") -> bytes:
+def render(result: SweepResult) -> bytes:
     return render_page(
         "nab_runner",
         "sweep.html",
         title="Differences from the baseline",
         baseline=BASELINE,
-        baseline_settings=describe_settings(result.plan.variants[0].config),
+        baseline_settings=_describe(result.plan.variants[0]),
         seeds=result.plan.seeds,
         profiles=list(PROFILE_TITLES.values()),
         failures=result.failures.to_dict("records"),
@@ -34,6 +33,13 @@ def render(result: "SweepResult") -> bytes:
         with_interval=with_interval,
         in_words=_in_words,
     )
+
+
+def _describe(variant: Variant) -> str:
+    if isinstance(variant.config, Config):
+        return describe_settings(variant.config)
+    parameters = ", ".join(f"{name}={value}" for name, value in variant.config.parameters.items())
+    return f"your detector {variant.config.name}" + (f" with {parameters}" if parameters else "")
 
 
 def _in_words(row: dict[str, Any]) -> str:
@@ -44,7 +50,7 @@ def _in_words(row: dict[str, Any]) -> str:
     return verdict(row["low"], row["high"])
 
 
-def _corpus_section(result: "SweepResult", corpus: Corpus) -> dict[str, Any]:
+def _corpus_section(result: SweepResult, corpus: Corpus) -> dict[str, Any]:
     def by_variant(table: pd.DataFrame, profiles: list[str]) -> dict[Any, pd.DataFrame]:
         return dict(
             list(table[(table["corpus"] == corpus.name) & table["profile"].isin(profiles)].groupby("variant"))
@@ -64,6 +70,7 @@ def _corpus_section(result: "SweepResult", corpus: Corpus) -> dict[str, Any]:
                 "moved": moved.to_dict("records"),
                 "reach": _reach(moved),
                 "look": len(moved)
+                and isinstance(variant.config, Config)
                 and _look(variant, corpus, moved["file"].iloc[0], cells[variant.name].iloc[0]),
             }
         )
