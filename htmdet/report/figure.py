@@ -16,6 +16,7 @@ from htmdet.errors import InputError
 from htmdet.report.drawing import Drawing
 from htmdet.report.lines import COLUMNS, Span
 from htmdet.report.ranking import Series, involved, level, series_name
+from htmdet.report.rows import BAND
 
 POINTS = 60_000
 WORST_SHOWN = 6
@@ -137,7 +138,7 @@ def _values(axis: _TimeAxis, line: dict[str, np.ndarray]) -> list[go.Scatter]:
     band.update(fillcolor=BLUE_WASH, line_width=0)
     expected = go.Scatter(x=x, y=line["expected"], name="expected", mode="lines", hoverinfo="skip")
     expected.line = {"color": GREY, "width": 1, "dash": "3px,3px"}
-    value.customdata = np.column_stack([line[name] for name in ("expected", "low", "high")])
+    value.customdata = np.column_stack([line[name] for name in BAND])
     middle, low, high = (f"%{{customdata[{at}]:{digits}}}" for at in range(3))
     value.hovertemplate = value.hovertemplate.replace(
         "<extra>", f"<br>expected {middle}, usually {low} to {high}<extra>"
@@ -146,11 +147,11 @@ def _values(axis: _TimeAxis, line: dict[str, np.ndarray]) -> list[go.Scatter]:
 
 
 def _value_range(line: dict[str, np.ndarray]) -> tuple[float, float]:
-    """The values, and the band but for its widest twentieth: it is very wide at first."""
-    edges = (line[name][np.isfinite(line[name])] for name in ("value", "low", "high"))
+    """The values, what was expected, and the band but for its widest twentieth: it is very wide at first."""
+    edges = (line[name][np.isfinite(line[name])] for name in ("value", *BAND))
     ends = [
         np.quantile(each, [cut, 1 - cut])
-        for each, cut in zip(edges, (0, 0.05, 0.05), strict=True)
+        for each, cut in zip(edges, (0, 0, 0.05, 0.05), strict=True)
         if len(each)
     ]
     low, high = (float(np.min(ends)), float(np.max(ends))) if ends else (0.0, 1.0)

@@ -137,6 +137,14 @@ def test_the_threshold_is_the_one_in_force_and_large_values_keep_their_digits(re
     assert "7,000,000,000,000" in ticks
 
 
+@pytest.mark.parametrize("width", [1024, 1280])
+def test_long_figures_and_zones_do_not_push_the_reason_off_the_screen(report, fleet, width):
+    values, found, keys = fleet({"a-host-with-a-long-name.example": [(300, 5, 40)], "b": []})
+    found = found.assign(**{name: found[name] + 7e12 for name in ("expected", "low", "high")})
+    shown = report(values + 7e12, found, keys, "Europe/Berlin", viewport={"width": width, "height": 800})
+    assert shown.evaluate("document.documentElement.scrollWidth") == width
+
+
 def test_a_million_rows_keep_every_incident_and_gap_and_zoom_to_single_rows(report, stream, tmp_path):
     index = pd.date_range("2024-01-01", periods=1_020_000, freq="s").delete(slice(700_000, 720_000))
     faults = [(row, 1, 6) for row in range(31_234, 10**6, 50_000)]  # mostly at no extreme of value
