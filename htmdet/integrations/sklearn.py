@@ -20,7 +20,7 @@ else:
 CHECKS_OF_UNORDERED_ROWS = {
     "check_methods_sample_order_invariance": "a row is judged by the rows before it",
     "check_methods_subset_invariance": "a row is judged by the rows before it",
-    "check_outliers_fit_predict": "it expects outliers in a shuffled cloud of points, and the same ones twice",
+    "check_outliers_fit_predict": "it expects the same outliers twice in a shuffled cloud of points",
     "check_outliers_train": "it expects outliers in a shuffled cloud of points, which as a stream is noise",
 }
 """The estimator checks that do not apply, as `check_estimator` takes them in `expected_failed_checks`."""
