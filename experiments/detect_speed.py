@@ -1,7 +1,7 @@
 """Time and memory of `htmdet detect`, beside `Detector.run` on the same rows.
 
 python experiments/detect_speed.py [ROWS [SHAPE...]]
-Shapes: csv (the default), newest-first, shuffled, german, tsv, jsonl, parquet, pipe, report.
+Shapes: csv (the default), newest-first, shuffled, german, tsv, jsonl, parquet, pipe, report, state.
 """
 
 import os
@@ -88,8 +88,8 @@ def main(rows: int, shapes: list[str], folder: Path) -> None:
     print(f"{'':14}{'µs a row':>10}{'over run':>10}{'CPU over run':>14}{'peak MB':>9}")
     for shape in shapes:
         make(shape, rows)
-        report = ["--report", str(folder / "report.html")] if shape == "report" else []
-        found = cost([*DETECT, "-" if shape == "pipe" else str(path), *out, *report], path)
+        extra = [f"--{shape}", str(folder / shape)] if shape in ("report", "state") else []
+        found = cost([*DETECT, "-" if shape == "pipe" else str(path), *out, *extra], path)
         print(
             f"{shape:14}{1e6 * found.seconds / rows:10.2f}{found.seconds / run:10.2f}"
             f"{found.cpu / run:14.2f}{found.megabytes:9.0f}"

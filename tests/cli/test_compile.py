@@ -39,7 +39,7 @@ for options in [
     run(f"detect in.csv --out out.csv {options}")
 run(f"state mark state {table.index[900].isoformat()} {table.index[910].isoformat()} incident")
 htmdet.Detector.load("state").update(1, "2030-01-01")
-assert compiled() == before, [kernel for kernel, count in compiled().items() if before.get(kernel) != count]
+assert compiled() == before, compiled().items() - before.items()
 """
 
 

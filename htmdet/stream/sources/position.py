@@ -22,7 +22,7 @@ LEAP = 10  # usual steps
 BORNE_OUT = 64  # timestamps after a leap that make it real
 MOST_WAITING = 1000  # timestamps with no value that are kept open for one
 CLOCK_RESET = 3650 * DAY
-CELLS_PER_SETTLING, BATCHES_PER_SETTLING = 1_000_000, 1000
+CELLS_PER_SETTLING, BATCHES_PER_SETTLING = 250_000, 1000
 NO_VALUE, ANY_VALUE = 0, 1  # digests with a meaning of their own
 
 Instant = Annotated[int, Field(ge=NO_TIME, lt=2**63)]
