@@ -96,6 +96,8 @@ class Runner:
         Without `keep_partial`, a run that is cut short raises, so that outputs are not put in place.
         """
         self.source, self._sinks, self._watchdog = source, sinks, Watchdog()
+        if self.resumed and not source.endless:  # most such runs end, and save, before one is due
+            self._save_at = time.monotonic() + self.options.save_every
         ending: Stopped | InputError | None = None
         for sink in sinks:
             sink.start(self)

@@ -85,6 +85,8 @@ class TableSource(Source):
         self._horizon, self._progress = Horizon(self._resumed_at), Progress(runner.stack, not self.endless)
         reader, done = self._open(), 0
         if runner.resumed:
+            if not reader.roles.time:
+                runner.save_soon()  # to note where --out ends, since a killed run's lines could not be told
             yield empty_chunk(runner.live)
         for rows in reader.in_time_order():
             done, self._waiting_since = done + len(rows), float("inf")
