@@ -28,8 +28,9 @@ def precompile() -> None:
         channels = MultiDetector(["inlet", "outlet"], context)
         channels.run(table[:-1])
         channels.update(table.iloc[-1], times[-1])
-    memory = TemporalMemory(columns=64, cells_per_column=2)
-    memory.step(SpatialPooler(inputs=64, columns=64).step([0, 1]))
+    pooler, memory = SpatialPooler(inputs=64, columns=64), TemporalMemory(columns=64, cells_per_column=2)
+    memory.step(pooler.step([0, 1]))
+    memory.run(pooler.run([[0, 1]]))
     memory.predict([])
     memory.reset()
 

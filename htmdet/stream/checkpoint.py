@@ -42,11 +42,15 @@ class Checkpoint(Saveable):
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:
-        notes = Notes.model_validate(snapshot.meta.get("stream", {}))
-        if "prometheus" in snapshot.meta:  # as format 1 had it
-            notes = Notes(source="prometheus", parts={"prometheus": snapshot.meta["prometheus"]})
+        model, notes = (
+            cls.model_class.restore(snapshot),
+            Notes.model_validate(snapshot.meta.get("stream", {})),
+        )
+        if followed := snapshot.meta.get("prometheus"):  # as format 1 had it, with the zone outside the model
+            notes = Notes(source="prometheus", parts={"prometheus": followed})
+            model.configure(timezone=followed["timezone"])
         IncidentTracker().load_json(notes.incidents)
-        return cls(cls.model_class.restore(snapshot), notes)
+        return cls(model, notes)
 
 
 _BY_KIND: dict[str, type[Checkpoint]] = {

@@ -20,7 +20,7 @@ from htmdet.presets import make_config
 from htmdet.stream.console import say
 from htmdet.stream.interface import Part
 from htmdet.stream.rules_file import RulesFile, as_keywords, read_rules
-from htmdet.stream.series import channels_of, key_text, series_of
+from htmdet.stream.series import channels_of, configs_of, key_text, series_of
 
 LOOK_EVERY = 1.0  # seconds
 
@@ -96,7 +96,10 @@ class Rulebook(Part):
     @property
     def needs_time(self) -> bool:
         """Whether any rule, of any series, runs on the clock."""
-        configs = [self._model.config, *(detector.config for _, detector in series_of(self._model))]
+        configs = [
+            self._model.config,
+            *(own for _, each in series_of(self._model) for own in configs_of(each)),
+        ]
         configs += [make_config(**as_keywords(rule.settings)) for rule in self._applied.rule]
         return any(config.alarm.needs_time for config in configs)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from htmdet.config import Config
 from htmdet.models.fleet import Fleet
 from htmdet.read.rows import KEY_JOINT
 
@@ -17,6 +18,11 @@ def has_series(model: Any, key: Any) -> bool:
 
 def channels_of(model: Any) -> tuple[str | int, ...]:
     return tuple(getattr(model, "score_channels", ()))
+
+
+def configs_of(detector: Any) -> list[Config]:
+    """Its own, and those of any channels."""
+    return getattr(detector, "configs", [detector.config])
 
 
 def timezone_of(model: Any, key: Any) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from htmdet.alarms.settings import seconds_in
 from htmdet.check.timestamps import NO_TIME, Times
 from htmdet.models.model import Batch
-from htmdet.stream.series import channels_of, series_of
+from htmdet.stream.series import channels_of, configs_of, series_of
 
 LOOK_EVERY = 0.25  # seconds
 WORK_PER_LOOK = 50  # a large fleet is looked over less often
@@ -56,6 +56,6 @@ class Watchdog:
 
 
 def _patience(detector: Any) -> float | None:
-    """`no_data` in seconds, unless it counts rows."""
-    span = detector.config.alarm.no_data
-    return seconds_in(span) if isinstance(span, str) else None
+    """The shortest `no_data` of its channels, in seconds. One that counts rows needs no clock."""
+    spans = {config.alarm.no_data for config in configs_of(detector)}
+    return min((seconds_in(span) for span in spans if isinstance(span, str)), default=None)

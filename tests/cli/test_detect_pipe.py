@@ -221,3 +221,10 @@ def test_a_field_that_begins_late_is_scored_and_hinders_no_restart(start, tmp_pa
     assert "value 9999  errors: " in err and "errors: " in out.splitlines()[-1] and process.returncode == 0
     _, err = start("--state", tmp_path / "state").communicate("".join(map(line, range(900))), timeout=60)
     assert "left out 'errors'" in err and "(gone)" in err and "49 rows" in err
+
+
+def test_no_data_on_one_channel_of_one_key_fires_by_the_clock(start, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text('[[rule]]\nkey = "b"\nchannel = "y"\nno_data = "1s"')
+    process = start("--key", "host", "--rules", rules, "--out", os.devnull)
+    process.stdin.write(f"time,host,x,y\n{START},a,1,2\n{START},b,3,4\n")
+    assert " b: y: " in lines_until(process.stdout, "alarm ")[-1]

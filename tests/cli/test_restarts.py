@@ -207,3 +207,11 @@ def test_a_refused_change_leaves_the_state_alone(detect, htmdet, table, words, c
     before = Path("state").read_bytes()
     assert cause in htmdet("state", *words.split()).error
     assert Path("state").read_bytes() == before and not Path("absent.lock").exists()
+
+
+def test_a_state_of_prometheus_is_shown_and_rewound(htmdet):
+    shutil.copy(V1 / "prometheus.htmdet", "state")
+    assert "2 series" in htmdet("state", "rewind", "state", "--to", "2024-01-10T00:07").err
+    shown = json.loads(htmdet("state", "show", "state", "--json").out)
+    assert (shown["query"], shown["position"]) == ("requests", "2024-01-10 00:00:00")
+    assert shown["rules"]["timezone"] == "Europe/Berlin"

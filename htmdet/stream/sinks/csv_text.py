@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from htmdet.check.timestamps import NO_TIME
+from htmdet.models.multi.detector import BANDS
 from htmdet.read.rows import array
 from htmdet.result import EXPORTED
 from htmdet.stream.interface import Scored
 from htmdet.stream.series import key_text
 
-BANDS = ("expected", "low", "high")
 LAST_BEFORE_CHANNEL = EXPORTED.index("missing") + 1
 
 

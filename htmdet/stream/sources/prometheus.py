@@ -159,9 +159,6 @@ class PrometheusSource(Source):
         }.items():
             if differs:
                 raise StateError(f"{path} was learnt with {name}: give the same, or another --state")
-        # Format 1 kept the zone here, and not in the detectors.
-        if (zone := runner.saved(self.name).get("timezone")) and runner.model.config.timezone is None:
-            runner.model.configure(timezone=zone)
         return saved
 
     def _catch_up(self) -> Generator[Chunk, None, float]:
