@@ -295,7 +295,8 @@ class Fleet(Model):
         untimed = np.flatnonzero(batch.times.instant == NO_TIME)
         has_value = ~np.isnan(batch.values.reshape(len(batch.values), -1)[untimed]).all(axis=1)
         for place in np.flatnonzero(np.bincount(np.asarray(batch.places)[untimed[has_value]])).tolist():
-            if why := self._own_or_blank(batch.keys[place]).config.alarm.needs_time:
+            detector = self._own_or_blank(batch.keys[place])
+            if why := (detector if self.score_channels else detector.config.alarm).needs_time:
                 raise InputError(why)
 
 

@@ -3,16 +3,18 @@
 Without NUMBA_BOUNDSCHECK=1 this notices only what crashes or hangs.
 """
 
+import hashlib
 import io
 import json
 import os
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from htmdet import Detector, MultiDetector
+from htmdet import Detector, Fleet, MultiDetector
 from htmdet.errors import InputError, StateError
 from htmdet.state.format import read_state, write_state
 
@@ -63,13 +65,30 @@ def tampered_json(rng, item):
 def tampered(rng, kind, data):
     whole = read_state(io.BytesIO(data), kind)
     whole = whole._replace(parts=list(whole.parts))
-    target = pick(rng, [whole, *whole.parts])
+    target = whole
+    while target.parts and rng.random() < 0.7:
+        target = pick(rng, target.parts)
     if target.arrays and rng.random() < 0.85:
         tamper_with_array(rng, target.arrays)
     else:
         tampered_json(rng, target.meta)
     write_state(file := io.BytesIO(), kind, whole)
-    return file.getvalue()
+    body = data[:12] + file.getvalue()[12:-40]  # of the version that it had
+    return body + hashlib.sha256(body).digest() + data[-8:]
+
+
+def check_refused_or_safe(kind, data, rows):
+    rng, refused = np.random.default_rng(int(os.environ.get("HTMDET_FUZZ_SEED", 0))), 0
+    for _ in range(TRIALS):
+        try:
+            loaded = kind.from_bytes(tampered(rng, kind.kind, data))
+        except StateError:
+            refused += 1
+            continue
+        with suppress(InputError):  # a renamed channel
+            assert len(loaded.run(rows)) == len(rows)
+            loaded.forecast(rows.index + pd.Timedelta("5D"))
+    assert 0 < refused < TRIALS
 
 
 @pytest.mark.parametrize(
@@ -79,19 +98,16 @@ def tampered(rng, kind, data):
         (lambda: Detector("first-order", value_range=(-2, 2)), VALUES),
         (lambda: Detector("nupic", value_range=(-2, 2)), VALUES),
         (lambda: MultiDetector(score_channels=["a", "b"], context_channels=["mode"]), TABLE),
+        (Fleet, TABLE[["a", "b"]]),
     ],
-    ids=["default", "first-order", "nupic", "multi"],
+    ids=["default", "first-order", "nupic", "multi", "fleet"],
 )
 def test_a_tampered_state_is_refused_or_runs_safely(make, rows):
-    model, rng, refused = make(), np.random.default_rng(0), 0
+    model = make()
     model.run(rows[:800])
-    data = model.to_bytes()
-    for _ in range(TRIALS):
-        try:
-            loaded = type(model).from_bytes(tampered(rng, model.kind, data))
-        except StateError:
-            refused += 1
-            continue
-        with suppress(InputError):  # a renamed channel
-            assert len(loaded.run(rows[800:])) == 100
-    assert 0 < refused < TRIALS
+    check_refused_or_safe(type(model), model.to_bytes(), rows[800:])
+
+
+def test_so_is_one_that_must_first_be_migrated():
+    data = (Path(__file__).with_name("v1") / "default.htmdet").read_bytes()
+    check_refused_or_safe(Detector, data, VALUES[800:])
