@@ -27,8 +27,9 @@ from htmdet.models.multi.channel import Channel, Member
 from htmdet.models.multi.chunk import Chunk, make_chunk
 from htmdet.models.multi.context import CATEGORIES, as_bits, as_number, as_numbers, row_bits
 from htmdet.models.multi.fit import next_fit
-from htmdet.models.multi.marks import mark_relations
-from htmdet.models.multi.system import System, foresee, judge, make_system, refit
+from htmdet.models.multi.judging import judge
+from htmdet.models.multi.marks import mark_system
+from htmdet.models.multi.system import System, foresee, make_system, refit
 from htmdet.models.multi.table import (
     Name,
     check_names,
@@ -220,7 +221,7 @@ class MultiDetector(Model):
             self._tell(channel, methodcaller("mark", start, end, verdict))
             for place in self._places(channel):
                 span = self._channels[place].own.rows_and_instants(start, end)
-                mark_relations(self._system, place, *span, verdict == "normal")
+                mark_system(self._system, place, *span, verdict == "normal")
 
     def silence(self, start: Any, end: Any, *, channel: Name | None = None) -> None:
         """From `start` to `end`, raise no alarm and learn nothing, for one channel or for all."""

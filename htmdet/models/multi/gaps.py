@@ -5,7 +5,7 @@ earlier gaps have set. From a strain of 1 the relation is broken, until the gaps
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from htmdet.models.multi.window import WINDOW
 from htmdet.state.fields import Scratch, Shared, with_rows
 
 VIEWS = BRIEF, LASTING = (0, 1)
-PROBATION = 8  # blocks of rows on which a relation is tried before it counts
+PROBATION_ROWS, PROBATION_BLOCKS = 128, 4  # on which a relation is tried before it counts
 MISFIT_ROWS = 256
 CALM = 0.5  # the strain below which a broken relation is mending
 MOST_STRAIN = 1e4
@@ -44,6 +44,7 @@ def make_gaps(relations: int, config: Config) -> Gaps:
         strain=0.0,  # with the gap's sign
         broken=0,  # rows
         calm=0,
+        stale=0,  # it is waiting to be fitted afresh
         worst=0.0,  # the widest gap of the latest break
         began=0,  # the rows at which that began and ended
         ended=0,
@@ -60,7 +61,9 @@ def make_gaps(relations: int, config: Config) -> Gaps:
 
 @inline
 def is_trusted(gaps: Gaps, relation: int) -> bool:
-    proven = gaps.usual.counts[2 * relation] >= PROBATION
+    proven = (
+        gaps.now[relation].tried >= PROBATION_ROWS and gaps.usual.counts[2 * relation] >= PROBATION_BLOCKS
+    )
     return proven and gaps.now[relation].misfit <= gaps.settings[0].unexplained
 
 
@@ -106,7 +109,7 @@ def follow_break(gaps: Gaps, relation: int, gap: float, wrong: bool, calm: bool,
 
 @stage
 def learn_gap(gaps: Gaps, relations: Relations, relation: int, gap: float, slack: float) -> None:
-    now: Any = gaps.now[relation]
+    now = gaps.now[relation]
     now.tried += 1
     size = max(abs(gap) - slack, 0.0)
     misfit = min(size / relations.deviation[relation], 3.0) ** 2
@@ -117,11 +120,15 @@ def learn_gap(gaps: Gaps, relations: Relations, relation: int, gap: float, slack
     )
 
 
-def start_afresh(gaps: Gaps, relations: Relations, relation: int, position: int) -> None:
-    """The break is the new normal: drop the relation, and let the next fit see only the break's rows."""
-    now, usual, tracks = gaps.now[relation], gaps.usual, slice(2 * relation, 2 * relation + 2)
-    gaps.kept[relation] = (position - 1 - np.arange(WINDOW)) % WINDOW < position - now["began"]
-    relations.partners[relation] = -1
-    now["broken"] = now["tried"] = now["mean"] = now["accepted"] = usual.counts[tracks] = 0
-    usual.blocks[tracks] = usual.ranked[tracks] = usual.open[:, tracks] = -np.inf
-    usual.marks[tracks] = np.nan
+@stage
+def start_afresh(gaps: Gaps, relation: int, position: int) -> None:
+    """The break is the new normal. The relation rests until the next fit, which sees only later rows."""
+    now, usual = gaps.now[relation], gaps.usual
+    for back in range(WINDOW):
+        gaps.kept[relation, (position - back) % WINDOW] = back <= position - now.began
+    now.stale, now.broken, now.tried, now.mean, now.accepted = 1, 0, 0, 0.0, 0.0
+    for track in range(2 * relation, 2 * relation + 2):
+        usual.counts[track], usual.open[FILLING, track], usual.open[WAITING, track] = 0, -math.inf, -math.inf
+        usual.marks[track, RARE] = usual.marks[track, MEDIAN] = math.nan
+        for block in range(BLOCKS):
+            usual.blocks[track, block] = usual.ranked[track, block] = -math.inf

@@ -1,15 +1,18 @@
-"""What a user's verdict on a past stretch of one channel does to the relations that it is part of."""
+"""What a user's verdict on a past stretch of one channel does to its level and its relations."""
 
 import numpy as np
 
 from htmdet.check.timestamps import NO_TIME
+from htmdet.compiled.handle import Handle
+from htmdet.compiled.jit import kernel
 from htmdet.models.marks import LIKE_SIZE
-from htmdet.models.multi.gaps import start_afresh
+from htmdet.models.multi.gaps import Gaps, start_afresh
+from htmdet.models.multi.steady import WAITING
 from htmdet.models.multi.system import System
 from htmdet.models.multi.window import slots
 
 
-def mark_relations(
+def mark_system(
     system: System, channel: int, rows: tuple[int, int], instants: tuple[int, int], normal: bool
 ) -> None:
     window, gaps, position = system.window, system.gaps, int(system.window.now["rows"][0])
@@ -20,6 +23,7 @@ def mark_relations(
     if not normal:
         window.usable[channel, ring[marked]] = False
     elif marked.any():
+        _accept_shift(system, channel, position - numbers[marked][-1])
         involved = (system.relations.partners == channel).any(axis=1)
         involved[channel :: len(system.evidence)] = True
         began, ended = gaps.now["began"], gaps.now["ended"]
@@ -27,6 +31,20 @@ def mark_relations(
         for relation in np.flatnonzero(involved & overlaps).tolist():
             now = gaps.now[relation]
             if now["broken"] and not now["calm"]:  # it is still going on, so this is what to expect now
-                start_afresh(gaps, system.relations, relation, position)
+                _start_afresh(Handle(gaps), relation, position - 1)
             else:
                 now["broken"], now["accepted"] = 0, max(now["accepted"], LIKE_SIZE * now["worst"])
+
+
+def _accept_shift(system: System, channel: int, rows_ago: int) -> None:
+    """Only the latest shift is remembered."""
+    now = system.steady.now[channel]
+    if now["shifted"] >= rows_ago and not now["calm"]:
+        system.steady.moments[channel, WAITING:] = now["shifted"] = 0
+    elif now["shifted"] >= rows_ago or not now["shifted"]:
+        now["shifted"], now["accepted"] = 0, max(now["accepted"], LIKE_SIZE * now["worst"])
+
+
+@kernel
+def _start_afresh(gaps: Gaps, relation: int, position: int) -> None:
+    start_afresh(gaps, relation, position)

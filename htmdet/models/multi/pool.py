@@ -1,12 +1,16 @@
-"""The channels share one operator's patience: evidence counts for less in a crowd, unless it is shared."""
+"""The system's evidence, from that of its channels. 1 is enough for an alarm.
+
+There are two ways to it. Many channels are surprised together, or one is alone. The channels share one
+operator's patience, so where lone surprises are an everyday thing, a lone one has to be greater.
+"""
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from htmdet.baseline.tails import BLOCKS, RARE, Tails, make_tails, teach_tails
-from htmdet.compiled.jit import stage
+from htmdet.baseline.tails import BLOCKS, RARE, TOP, Tails, make_tails, teach_tails
+from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.config import Config
 from htmdet.models.multi.settings import settings_of
@@ -15,27 +19,44 @@ from htmdet.state.fields import Scratch, Shared, with_rows
 
 class Pool(NamedTuple):
     settings: Shared
-    usual: Tails  # [channel]
+    usual: Tails  # [each channel, and then the most surprised]
+    taught: Scratch  # likewise, for this row
     alone: Scratch  # [channel]: its evidence, were no other channel surprised
 
 
 def make_pool(channels: int, config: Config) -> Pool:
-    usual = with_rows(make_tails(channels, config.judge.rarity), BLOCKS)
-    return Pool(constants(settings_of(config).pool), usual, np.zeros(channels))
+    usual = with_rows(make_tails(channels + 1, config.judge.rarity), BLOCKS)
+    return Pool(constants(settings_of(config).pool), usual, np.zeros(channels + 1), np.zeros(channels))
 
 
 @stage
-def pooled(pool: Pool, evidence: np.ndarray, clock: Any, learn: bool) -> float:
-    """The system's evidence. That of a channel which is not judged is NaN."""
-    settings, judged, total = pool.settings[0], 0, 0.0
+def pooled(pool: Pool, evidence: np.ndarray) -> float:
+    """The evidence of a channel that is not judged is NaN."""
+    settings, marks, judged, logs, most = pool.settings[0], pool.usual.marks, 0, 0.0, 0.0
+    restless = settings.restless * marks[len(evidence), RARE]
     for channel in range(len(evidence)):
-        judged += not math.isnan(evidence[channel])
-    crowd = float(max(judged, 1)) ** settings.crowd
+        pool.alone[channel] = 0.0
+        if evidence[channel] >= 0:
+            habit = _at_least(settings.record * marks[channel, TOP], settings.quiet)
+            pool.alone[channel] = evidence[channel] / min(_at_least(restless, 1.0), habit)
+            judged, logs = judged + 1, logs + math.log(1 + evidence[channel])
+            most = max(most, pool.alone[channel])
+    if judged < 2:
+        return most
+    return max(most, (math.exp(logs / judged) - 1) * float(judged) ** settings.company)
+
+
+@inline
+def _at_least(number: float, least: float) -> float:
+    return number if number > least else least
+
+
+@stage
+def teach_pool(pool: Pool, evidence: np.ndarray, reported: np.ndarray, clock: Any) -> None:
+    """However long an incident lasts, it does not make the system restless."""
+    most = 0.0
     for channel in range(len(evidence)):
-        habit = settings.habit * pool.usual.marks[channel, RARE]
-        bar = crowd * (min(habit, crowd) if habit > 1 else 1.0)
-        pool.alone[channel] = evidence[channel] / bar if evidence[channel] > 0 else 0.0
-        total += pool.alone[channel] ** 2
-    if learn:
-        teach_tails(pool.usual, evidence, clock)
-    return math.sqrt(total)
+        pool.taught[channel] = evidence[channel]
+        most = evidence[channel] if evidence[channel] > most and not reported[channel] else most
+    pool.taught[len(evidence)] = most
+    teach_tails(pool.usual, pool.taught, clock)

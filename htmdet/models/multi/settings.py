@@ -27,16 +27,39 @@ class RelationConfig(Settings):
     lasting_rows: Span = Field(default=8, description="Rows averaged to see a small gap that lasts.")
 
 
+class SteadyConfig(Settings):
+    """When a channel that is only noise around one level has left that level."""
+
+    rows: Span = Field(default=8, description="Rows that the recent mean averages.")
+    wander: Share = Field(
+        default=0.6,
+        description="A channel is steady if that mean varies by less than this share of its noise.",
+    )
+    reach: Positive = Field(
+        default=6, description="Standard deviations of that mean at which a shift begins."
+    )
+    calm: PositiveShare = Field(
+        default=0.6, description="Share of that distance within which the shift ends."
+    )
+    outlier: Positive = Field(default=4, description="A row counts for at most this many times the noise.")
+    first_rows: Span = Field(default=200, description="Rows that are learnt before any shift counts.")
+    delay: Span = Field(default=32, description="Rows for which what is learnt is held back.")
+    memory: Positive = Field(default=14 * 86_400, description="Seconds that the level averages.")
+
+
 class PoolConfig(Settings):
     """How the channels' evidence becomes the system's."""
 
-    crowd: Share = Field(
-        default=0.4,
-        description="A lone channel needs the number of channels to this power times the evidence.",
+    company: Share = Field(
+        default=0.2,
+        description="Channels surprised together need less evidence each, by their number to this power.",
     )
-    habit: Positive = Field(
-        default=2, description="A channel must pass this many times its own rare evidence."
+    restless: Span = Field(
+        default=8, description="A lone channel needs this many times the system's everyday lone evidence..."
     )
+    record: Span = Field(default=4, description="...but no more than this many times its own record...")
+    quiet: Span = Field(default=6, description="...or this many times a lone detector's, if that is more.")
+    settle: Span = Field(default=8, description="Rows after an alarm in which an incident raises no other.")
 
 
 class SwitchConfig(Settings):
@@ -49,6 +72,7 @@ class SwitchConfig(Settings):
 
 class ChannelsConfig(Settings):
     relations: RelationConfig = RelationConfig()
+    steady: SteadyConfig = SteadyConfig()
     pool: PoolConfig = PoolConfig()
     switches: SwitchConfig = SwitchConfig()
 

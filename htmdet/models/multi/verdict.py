@@ -7,12 +7,13 @@ import numpy as np
 
 from htmdet.alarms.budget import Budget, make_budget, spend
 from htmdet.alarms.rules import seconds_between
-from htmdet.alarms.stage import ONSET, Alarms, make_alarms
+from htmdet.alarms.stage import Alarms, make_alarms
 from htmdet.check.timestamps import NO_TIME
 from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, intrinsic, stage
 from htmdet.config import Config
 from htmdet.models.multi.chunk import Chunk
+from htmdet.models.multi.pool import Pool
 from htmdet.result import RECOVERED
 from htmdet.state.fields import Shared
 
@@ -47,19 +48,18 @@ def alarms_of(verdicts: Verdicts, channel: int) -> Alarms:
 
 
 @stage
-def sum_up(verdicts: Verdicts, chunk: Chunk, row: int, is_news: np.ndarray) -> None:
-    """The system's result. `is_news` is 1 or more where a channel's alarm counts inside an incident too."""
+def sum_up(verdicts: Verdicts, chunk: Chunk, row: int, pool: Pool, is_news: np.ndarray) -> None:
+    """The system's result. Inside an incident, only the alarm of a channel that `is_news` is passed on."""
     now, result, instant = verdicts.now[0], chunk.results[row], chunk.instants[row]
     now.position += 1
+    settled = now.position - now.last_alarm >= pool.settings[0].settle
     blamed, best, score, present, ready = -1, 0.0, 0.0, False, False
     alarm, carried_on, ending, first = False, False, RECOVERED, -1
     for channel in range(len(chunk.cells)):
         cell, own = chunk.cells[channel, row], alarms_of(verdicts, channel).now[0]
         chunk.wrong[row, channel] = cell.incident
-        alarms = cell.alarm and (
-            not now.open or (is_news[channel] >= 1 and now.position - now.last_alarm >= ONSET)
-        )
-        rank = cell.score + cell.incident + 2 * alarms
+        alarms = cell.alarm and (not now.open or (is_news[channel] and settled))
+        rank = pool.alone[channel] / (1 + pool.alone[channel]) + cell.incident + 2 * alarms
         if rank > best:
             blamed, best = channel, rank
         if cell.incident and (first < 0 or own.onset_row < alarms_of(verdicts, first).now[0].onset_row):

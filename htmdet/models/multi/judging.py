@@ -1,0 +1,183 @@
+"""From what the channels' own detectors say of a row to the verdict on each, and on the system.
+
+A channel's evidence is the most that any witness has: its detector, its steady level or a relation.
+The witness with the most also gives the band and the cause.
+"""
+
+import math
+
+from htmdet.alarms.budget import evidence_factor
+from htmdet.alarms.stage import decide, is_silenced
+from htmdet.baseline.clock import rows_in, tick
+from htmdet.baseline.tails import teach_tails
+from htmdet.compiled.jit import inline, kernel, stage
+from htmdet.models.default import LARGEST
+from htmdet.models.multi.blame import culprit, note_habits, weigh_suspects
+from htmdet.models.multi.chunk import Chunk
+from htmdet.models.multi.gaps import (
+    CALM,
+    follow_break,
+    is_trusted,
+    learn_gap,
+    measure,
+    start_afresh,
+)
+from htmdet.models.multi.pool import pooled, teach_pool
+from htmdet.models.multi.steady import IN_USE, LEVEL, accept_level, follow_level
+from htmdet.models.multi.switches import excuse
+from htmdet.models.multi.system import System
+from htmdet.models.multi.verdict import alarms_of, sum_up
+from htmdet.models.multi.window import LONGEST_LAG
+from htmdet.result import NEW_NORMAL, RECOVERED
+from htmdet.signals import causes
+from htmdet.signals.episode import HOLDING
+
+ABSENT_ROWS = 100  # after which a channel that alone is missing no longer holds an incident open
+STAYING_HIGH, STAYING_LOW = (causes.CAUSES.index(words) for words in causes.VIEWS["departure.long"][1:])
+
+
+@kernel
+def judge(system: System, chunk: Chunk, learn: bool) -> None:
+    for row in range(len(chunk.values)):
+        tick(system.clock[0], chunk.instants[row])
+        for channel in range(len(system.evidence)):
+            _hear_detector(system, chunk, row, channel)
+            if system.evidence[channel] >= 0:
+                _hear_level(system, chunk, row, channel, learn)
+        _hear_relations(system, chunk, row, learn)
+        excuse(system.switches, chunk.modes[row], system.evidence, system.verdicts.now[0].position, learn)
+        _decide_channels(system, chunk, row, pooled(system.pool, system.evidence))
+        if learn:
+            teach_pool(system.pool, system.evidence, system.reported, system.clock[0])
+        sum_up(system.verdicts, chunk, row, system.pool, system.is_news)
+
+
+@inline
+def _value(chunk: Chunk, row: int, channel: int) -> float:
+    return min(max(chunk.values[row, channel], -LARGEST), LARGEST)
+
+
+@inline
+def _has_lasted(system: System, rows: int) -> bool:
+    settings = system.episode[0]
+    return rows >= rows_in(system.clock[0], settings.new_normal, settings.new_normal_rows)
+
+
+@stage
+def _hear_detector(system: System, chunk: Chunk, row: int, channel: int) -> None:
+    """Where the context predicts a channel, it is judged by what that leaves over."""
+    cell, value, relation = chunk.cells[channel, row], _value(chunk, row, channel), len(chunk.cells) + channel
+    alarms = alarms_of(system.verdicts, channel)
+    judged = not (cell.missing or cell.warmup or is_silenced(alarms, chunk.instants[row]))
+    cell.ending, chunk.related[channel, row] = NEW_NORMAL * (cell.ending == NEW_NORMAL), -1
+    if cell.cause == causes.NO_DATA:  # the channel's alarm stage will say so again
+        cell.score, cell.cause = 0.0, 0
+    if judged and len(chunk.leftovers) and is_trusted(system.gaps, relation):
+        rest, predicted = chunk.of_leftovers[channel, row], chunk.predicted[row, relation]
+        if not math.isnan(rest.expected):
+            slack = chunk.slack[row, relation]
+            cell.score, cell.ending = rest.score, NEW_NORMAL * (rest.ending == NEW_NORMAL)
+            cell.expected = predicted + rest.expected
+            cell.low, cell.high = predicted + rest.low - slack, predicted + rest.high + slack
+            cell.cause, chunk.related[channel, row] = causes.OUT_OF_STEP, relation
+        elif math.isnan(predicted) and system.gaps.now[relation].idle < LONGEST_LAG:
+            cell.score, cell.cause = 0.0, 0  # the context may yet come back
+    evidence = cell.score / max(1 - cell.score, 1e-12) / system.enough
+    system.evidence[channel] = evidence if judged else math.nan
+    reach = cell.high - cell.expected if value > cell.expected else cell.expected - cell.low
+    system.departures[channel] = 0.0 if value == cell.expected else (value - cell.expected) / reach
+    if cell.cause == causes.PEAK_MISSING and evidence >= 1:
+        system.departures[channel] = -1.0
+    if judged:
+        note_habits(system.suspects, system.gaps, channel, value, evidence)
+
+
+@stage
+def _hear_level(system: System, chunk: Chunk, row: int, channel: int, learn: bool) -> None:
+    steady, cell = system.steady, chunk.cells[channel, row]
+    strain = follow_level(steady, channel, _value(chunk, row, channel), system.clock[0], learn)
+    if learn and _has_lasted(system, steady.now[channel].shifted):
+        accept_level(steady, channel)
+        cell.ending = NEW_NORMAL
+    evidence = max(strain * strain, HOLDING)
+    if (
+        steady.now[channel].shifted
+        and evidence > system.evidence[channel]
+        and chunk.related[channel, row] < 0
+    ):
+        move = steady.moments[channel, IN_USE, LEVEL] - cell.expected
+        cell.expected, cell.low, cell.high = cell.expected + move, cell.low + move, cell.high + move
+        cell.cause = STAYING_HIGH if strain > 0 else STAYING_LOW
+        system.evidence[channel], system.departures[channel] = evidence, strain
+
+
+@stage
+def _hear_relations(system: System, chunk: Chunk, row: int, learn: bool) -> None:
+    gaps, relations, channels, broken = system.gaps, system.relations, len(system.evidence), False
+    position = system.verdicts.now[0].position
+    for relation in range(len(gaps.now)):
+        now, slack = gaps.now[relation], chunk.slack[row, relation]
+        channel = relation if relation < channels else relation - channels
+        gap = _value(chunk, row, channel) - chunk.predicted[row, relation]
+        gap = gap if system.evidence[channel] >= 0 and not now.stale else math.nan
+        measure(gaps, relations, relation, gap, slack)
+        wrong, calm = abs(now.strain) >= 1, abs(now.strain) < CALM
+        if relation >= channels:  # the leftover's detector is the judge of it
+            wrong = chunk.related[channel, row] == relation and chunk.of_leftovers[channel, row].incident
+            calm = not wrong
+        follow_break(gaps, relation, gap, wrong, calm, position)
+        if learn and now.broken and _has_lasted(system, now.broken):
+            start_afresh(gaps, relation, position)
+            chunk.cells[channel, row].ending = NEW_NORMAL
+        elif learn and not (now.broken or now.idle):
+            learn_gap(gaps, relations, relation, gap, slack)
+        broken |= relation < channels and now.broken > 0
+    if learn:
+        teach_tails(gaps.usual, gaps.sizes, system.clock[0])
+    if broken:
+        weigh_suspects(system.suspects, gaps, relations)
+        for channel in range(channels):
+            if gaps.now[channel].broken:
+                _charge(system, chunk, row, channel, culprit(system.suspects, gaps, relations, channel))
+
+
+@stage
+def _charge(system: System, chunk: Chunk, row: int, broken: int, channel: int) -> None:
+    """Lay the break of one channel's relation on that channel or a partner."""
+    own, cell = system.gaps.now[channel], chunk.cells[channel, row]
+    evidence = max(system.gaps.now[broken].strain ** 2, HOLDING)
+    if own.strain and (evidence > system.evidence[channel] or abs(own.strain) >= 1):
+        cell.expected, cell.cause = chunk.predicted[row, channel], causes.OUT_OF_STEP
+        cell.low, cell.high = cell.expected - own.limit, cell.expected + own.limit
+        system.departures[channel], chunk.related[channel, row] = own.strain, channel
+    if evidence > system.evidence[channel]:
+        system.evidence[channel] = evidence
+
+
+@stage
+def _decide_channels(system: System, chunk: Chunk, row: int, together: float) -> None:
+    """The channel that stands out most has the system's evidence; others have no more than their own."""
+    instant, most, present = chunk.instants[row], 0.0, False
+    factor = evidence_factor(system.verdicts.budget, instant)
+    for channel in range(len(system.evidence)):
+        most = max(most, system.pool.alone[channel])
+        present |= not chunk.cells[channel, row].missing
+    for channel in range(len(system.evidence)):
+        cell, alarms = chunk.cells[channel, row], alarms_of(system.verdicts, channel)
+        now, alone = alarms.now[0], system.pool.alone[channel]
+        own = system.evidence[channel] if alone else 0.0
+        evidence, held = together if alone == most > 0 else min(own, together), min(own, HOLDING) * now.open
+        if now.open and present and cell.missing and now.missing >= ABSENT_ROWS and not now.starved:
+            now.open, now.quiet_until, now.ended = 0, 0, RECOVERED
+        system.reported[channel] = now.open != 0
+        system.is_news[channel] = alone * system.enough >= factor * alarms.opening or cell.missing
+        cell.score = _score(max(evidence / factor, held) * system.enough)
+        decide(alarms, cell, chunk.values[row, channel], system.departures[channel], instant)
+        if factor != 1:  # a budget moves the threshold, and not the score
+            cell.threshold = _score(factor * cell.threshold / max(1 - cell.threshold, 1e-12))
+            cell.score = 1.0 if cell.cause == causes.NO_DATA else _score(max(evidence, held) * system.enough)
+
+
+@inline
+def _score(evidence: float) -> float:
+    return evidence / (1 + evidence)
