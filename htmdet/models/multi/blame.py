@@ -31,6 +31,7 @@ def make_suspects(channels: int) -> Suspects:
         pull=0.0,  # the sums of a least-squares fit of its fault to the strains
         leverage=0.0,
         suspicion=0.0,
+        culprit=0,  # for the break of its relation
     )
     return Suspects(now.repeat(channels))
 
@@ -47,7 +48,7 @@ def note_habits(suspects: Suspects, gaps: Gaps, channel: int, value: float, evid
 
 
 @stage
-def weigh_suspects(suspects: Suspects, gaps: Gaps, relations: Relations) -> None:
+def weigh_suspects(suspects: Suspects, gaps: Gaps, relations: Relations, reported: np.ndarray) -> None:
     for channel in range(len(suspects.now)):
         suspects.now[channel].pull = suspects.now[channel].leverage = 0.0
     for channel in range(len(suspects.now)):
@@ -62,12 +63,15 @@ def weigh_suspects(suspects: Suspects, gaps: Gaps, relations: Relations) -> None
         now = suspects.now[channel]
         explained = now.pull * now.pull / now.leverage if 0 < now.leverage < math.inf else 0.0
         oddness = abs(now.pace - now.usual_pace) / (now.pace + now.usual_pace + 1e-100)
-        now.suspicion = explained * (1 + min(now.surprise, 1.0)) * (1 + oddness)
+        now.suspicion = explained * (1 + min(now.surprise, 1.0)) * (1 + oddness) * (4 if reported[channel] else 1)
 
 
 @inline
-def culprit(suspects: Suspects, gaps: Gaps, relations: Relations, channel: int) -> int:
+def culprit(suspects: Suspects, gaps: Gaps, relations: Relations, channel: int, reported: np.ndarray) -> int:
     """For the break of this channel's relation. A partner can take the blame only if it looks wrong too."""
+    found = suspects.now[channel].culprit
+    if gaps.now[channel].broken > 1 and reported[found]:  # once named, it stays named
+        return found
     found = channel
     for place in range(PARTNERS):
         partner = relations.partners[channel, place]
@@ -75,4 +79,5 @@ def culprit(suspects: Suspects, gaps: Gaps, relations: Relations, channel: int) 
             looks_wrong = gaps.now[partner].strain != 0 or suspects.now[partner].surprise >= 0.5
             if looks_wrong and suspects.now[partner].suspicion > suspects.now[found].suspicion:
                 found = partner
+    suspects.now[channel].culprit = found
     return found

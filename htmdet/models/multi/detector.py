@@ -395,7 +395,8 @@ class MultiDetector(Model):
             return explain(result["cause"], *figures, wall)
         partners = self._system.relations.partners[chunk.related[channel, row]]
         names = ", ".join(str(self._all_names[partner]) for partner in partners if partner >= 0)
-        return f"out of step with related channels ({names}): {explain(HIGH, *figures, wall)}"
+        outside = not result["low"] <= figures[0] <= result["high"]
+        return f"out of step with related channels ({names}): {explain(HIGH * outside, *figures, wall)}"
 
     def _band_frame(self, bands: Any, index: pd.Index) -> pd.DataFrame:
         """From [band, row, channel]."""

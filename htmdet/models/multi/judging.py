@@ -48,7 +48,7 @@ def judge(system: System, chunk: Chunk, learn: bool) -> None:
         excuse(system.switches, chunk.modes[row], system.evidence, system.verdicts.now[0].position, learn)
         _decide_channels(system, chunk, row, pooled(system.pool, system.evidence))
         if learn:
-            teach_pool(system.pool, system.evidence, system.reported, system.clock[0])
+            teach_pool(system.pool, system.evidence, system.departures, system.reported, system.clock[0])
         sum_up(system.verdicts, chunk, row, system.pool, system.is_news)
 
 
@@ -69,19 +69,23 @@ def _hear_detector(system: System, chunk: Chunk, row: int, channel: int) -> None
     cell, value, relation = chunk.cells[channel, row], _value(chunk, row, channel), len(chunk.cells) + channel
     alarms = alarms_of(system.verdicts, channel)
     judged = not (cell.missing or cell.warmup or is_silenced(alarms, chunk.instants[row]))
+    system.reported[channel] = alarms.now[0].open != 0
     cell.ending, chunk.related[channel, row] = NEW_NORMAL * (cell.ending == NEW_NORMAL), -1
     if cell.cause == causes.NO_DATA:  # the channel's alarm stage will say so again
         cell.score, cell.cause = 0.0, 0
     if judged and len(chunk.leftovers) and is_trusted(system.gaps, relation):
         rest, predicted = chunk.of_leftovers[channel, row], chunk.predicted[row, relation]
+        slack = chunk.slack[row, relation]
         if not math.isnan(rest.expected):
-            slack = chunk.slack[row, relation]
             cell.score, cell.ending = rest.score, NEW_NORMAL * (rest.ending == NEW_NORMAL)
             cell.expected = predicted + rest.expected
             cell.low, cell.high = predicted + rest.low - slack, predicted + rest.high + slack
             cell.cause, chunk.related[channel, row] = causes.OUT_OF_STEP, relation
-        elif math.isnan(predicted) and system.gaps.now[relation].idle < LONGEST_LAG:
-            cell.score, cell.cause = 0.0, 0  # the context may yet come back
+        elif not math.isnan(predicted):  # by an extrapolation, which the value is near enough to
+            cell.score, cell.cause, cell.expected = 0.0, 0, predicted
+            cell.low, cell.high = predicted - slack, predicted + slack
+        elif system.gaps.now[relation].idle < LONGEST_LAG:  # the context may yet come back
+            cell.score, cell.cause = 0.0, 0
     evidence = cell.score / max(1 - cell.score, 1e-12) / system.enough
     system.evidence[channel] = evidence if judged else math.nan
     reach = cell.high - cell.expected if value > cell.expected else cell.expected - cell.low
@@ -135,10 +139,10 @@ def _hear_relations(system: System, chunk: Chunk, row: int, learn: bool) -> None
     if learn:
         teach_tails(gaps.usual, gaps.sizes, system.clock[0])
     if broken:
-        weigh_suspects(system.suspects, gaps, relations)
+        weigh_suspects(system.suspects, gaps, relations, system.reported)
         for channel in range(channels):
             if gaps.now[channel].broken:
-                _charge(system, chunk, row, channel, culprit(system.suspects, gaps, relations, channel))
+                _charge(system, chunk, row, channel, culprit(system.suspects, gaps, relations, channel, system.reported))
 
 
 @stage
@@ -169,8 +173,7 @@ def _decide_channels(system: System, chunk: Chunk, row: int, together: float) ->
         evidence, held = together if alone == most > 0 else min(own, together), min(own, HOLDING) * now.open
         if now.open and present and cell.missing and now.missing >= ABSENT_ROWS and not now.starved:
             now.open, now.quiet_until, now.ended = 0, 0, RECOVERED
-        system.reported[channel] = now.open != 0
-        system.is_news[channel] = alone * system.enough >= factor * alarms.opening or cell.missing
+        system.is_news[channel] = alone * system.enough >= factor * alarms.opening
         cell.score = _score(max(evidence / factor, held) * system.enough)
         decide(alarms, cell, chunk.values[row, channel], system.departures[channel], instant)
         if factor != 1:  # a budget moves the threshold, and not the score

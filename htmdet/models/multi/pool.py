@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from htmdet.baseline.baseline import FURTHEST
 from htmdet.baseline.tails import BLOCKS, RARE, TOP, Tails, make_tails, teach_tails
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
@@ -19,7 +20,7 @@ from htmdet.state.fields import Scratch, Shared, with_rows
 
 class Pool(NamedTuple):
     settings: Shared
-    usual: Tails  # [each channel, and then the most surprised]
+    usual: Tails  # [each channel's evidence, and then the widest departure from any band]
     taught: Scratch  # likewise, for this row
     alone: Scratch  # [channel]: its evidence, were no other channel surprised
 
@@ -33,7 +34,7 @@ def make_pool(channels: int, config: Config) -> Pool:
 def pooled(pool: Pool, evidence: np.ndarray) -> float:
     """The evidence of a channel that is not judged is NaN."""
     settings, marks, judged, logs, most = pool.settings[0], pool.usual.marks, 0, 0.0, 0.0
-    restless = settings.restless * marks[len(evidence), RARE]
+    restless = (marks[len(evidence), RARE] / settings.calm) ** settings.restless
     for channel in range(len(evidence)):
         pool.alone[channel] = 0.0
         if evidence[channel] >= 0:
@@ -52,11 +53,12 @@ def _at_least(number: float, least: float) -> float:
 
 
 @stage
-def teach_pool(pool: Pool, evidence: np.ndarray, reported: np.ndarray, clock: Any) -> None:
+def teach_pool(pool: Pool, evidence: np.ndarray, departures: np.ndarray, reported: np.ndarray, clock: Any) -> None:
     """However long an incident lasts, it does not make the system restless."""
-    most = 0.0
+    widest = 0.0
     for channel in range(len(evidence)):
         pool.taught[channel] = evidence[channel]
-        most = evidence[channel] if evidence[channel] > most and not reported[channel] else most
-    pool.taught[len(evidence)] = most
+        if abs(departures[channel]) > widest and evidence[channel] >= 0 and not reported[channel]:
+            widest = min(abs(departures[channel]), FURTHEST)
+    pool.taught[len(evidence)] = widest
     teach_tails(pool.usual, pool.taught, clock)

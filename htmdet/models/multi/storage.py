@@ -23,6 +23,7 @@ def load_system(system: System, saved: Fields) -> None:
     require(np.isfinite(system.window.values).all(), "recent rows")
     require(within(np.append(system.context.mode, system.switches.mode), -1, CATEGORIES), "modes")
     require(within(relations.partners, -1, len(system.columns)), "relations")
+    require(within(system.suspects.now["culprit"], 0, len(system.evidence)), "culprits")
     require(0 < system.clock["step"][0] < FOREVER, "steps")
     for tails in (system.gaps.usual, system.pool.usual):
         blocks = int(tails.now["blocks"][0])

@@ -110,5 +110,4 @@ def foresee(system: System, chunk: Chunk, learn: bool) -> None:
             chunk.predicted[row, relation], chunk.slack[row, relation] = predicted, slack
             if relation >= channels:
                 gap = columns[relation - channels] - predicted
-                leftover = math.copysign(max(abs(gap) - slack, 0.0), gap)
-                chunk.leftovers[relation - channels, row] = gap if math.isnan(gap) else leftover
+                chunk.leftovers[relation - channels, row] = math.nan if abs(gap) < slack else gap
