@@ -63,7 +63,9 @@ def weigh_suspects(suspects: Suspects, gaps: Gaps, relations: Relations, reporte
         now = suspects.now[channel]
         explained = now.pull * now.pull / now.leverage if 0 < now.leverage < math.inf else 0.0
         oddness = abs(now.pace - now.usual_pace) / (now.pace + now.usual_pace + 1e-100)
-        now.suspicion = explained * (1 + min(now.surprise, 1.0)) * (1 + oddness) * (4 if reported[channel] else 1)
+        now.suspicion = (
+            explained * (1 + min(now.surprise, 1.0)) * (1 + oddness) * (4 if reported[channel] else 1)
+        )
 
 
 @inline

@@ -46,7 +46,7 @@ def judge(system: System, chunk: Chunk, learn: bool) -> None:
                 _hear_level(system, chunk, row, channel, learn)
         _hear_relations(system, chunk, row, learn)
         excuse(system.switches, chunk.modes[row], system.evidence, system.verdicts.now[0].position, learn)
-        _decide_channels(system, chunk, row, pooled(system.pool, system.evidence))
+        _decide_channels(system, chunk, row, pooled(system.pool, system.evidence, system.lasting))
         if learn:
             teach_pool(system.pool, system.evidence, system.departures, system.reported, system.clock[0])
         sum_up(system.verdicts, chunk, row, system.pool, system.is_news)
@@ -103,12 +103,8 @@ def _hear_level(system: System, chunk: Chunk, row: int, channel: int, learn: boo
     if learn and _has_lasted(system, steady.now[channel].shifted):
         accept_level(steady, channel)
         cell.ending = NEW_NORMAL
-    evidence = max(strain * strain, HOLDING)
-    if (
-        steady.now[channel].shifted
-        and evidence > system.evidence[channel]
-        and chunk.related[channel, row] < 0
-    ):
+    evidence = system.lasting[channel] = max(strain * strain, HOLDING) * (steady.now[channel].shifted > 0)
+    if evidence > system.evidence[channel] and chunk.related[channel, row] < 0:
         move = steady.moments[channel, IN_USE, LEVEL] - cell.expected
         cell.expected, cell.low, cell.high = cell.expected + move, cell.low + move, cell.high + move
         cell.cause = STAYING_HIGH if strain > 0 else STAYING_LOW
@@ -142,7 +138,13 @@ def _hear_relations(system: System, chunk: Chunk, row: int, learn: bool) -> None
         weigh_suspects(system.suspects, gaps, relations, system.reported)
         for channel in range(channels):
             if gaps.now[channel].broken:
-                _charge(system, chunk, row, channel, culprit(system.suspects, gaps, relations, channel, system.reported))
+                _charge(
+                    system,
+                    chunk,
+                    row,
+                    channel,
+                    culprit(system.suspects, gaps, relations, channel, system.reported),
+                )
 
 
 @stage

@@ -31,20 +31,19 @@ def make_pool(channels: int, config: Config) -> Pool:
 
 
 @stage
-def pooled(pool: Pool, evidence: np.ndarray) -> float:
-    """The evidence of a channel that is not judged is NaN."""
+def pooled(pool: Pool, evidence: np.ndarray, lasting: np.ndarray) -> float:
+    """The evidence of a channel that is not judged is NaN. What is `lasting` passes any bar."""
     settings, marks, judged, logs, most = pool.settings[0], pool.usual.marks, 0, 0.0, 0.0
     restless = (marks[len(evidence), RARE] / settings.calm) ** settings.restless
     for channel in range(len(evidence)):
         pool.alone[channel] = 0.0
         if evidence[channel] >= 0:
             habit = _at_least(settings.record * marks[channel, TOP], settings.quiet)
-            pool.alone[channel] = evidence[channel] / min(_at_least(restless, 1.0), habit)
+            bar = min(_at_least(restless, 1.0), habit)
+            pool.alone[channel] = max(evidence[channel] / bar, min(evidence[channel], lasting[channel]))
             judged, logs = judged + 1, logs + math.log(1 + evidence[channel])
             most = max(most, pool.alone[channel])
-    if judged < 2:
-        return most
-    return max(most, (math.exp(logs / judged) - 1) * float(judged) ** settings.company)
+    return max(most, math.exp(logs / judged) - 1) if judged > 1 else most
 
 
 @inline
@@ -53,7 +52,9 @@ def _at_least(number: float, least: float) -> float:
 
 
 @stage
-def teach_pool(pool: Pool, evidence: np.ndarray, departures: np.ndarray, reported: np.ndarray, clock: Any) -> None:
+def teach_pool(
+    pool: Pool, evidence: np.ndarray, departures: np.ndarray, reported: np.ndarray, clock: Any
+) -> None:
     """However long an incident lasts, it does not make the system restless."""
     widest = 0.0
     for channel in range(len(evidence)):

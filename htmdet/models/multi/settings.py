@@ -18,7 +18,8 @@ class RelationConfig(Settings):
         default=0.05, description="No smaller gap breaks a relation, in the channel's standard deviations."
     )
     reach: Positive = Field(
-        default=2, description="A relation breaks at this many times its rare gap, and more with a heavy tail.",
+        default=2,
+        description="A relation breaks at this many times its rare gap, and more with a heavy tail.",
     )
     slack: Share = Field(
         default=0.25, description="Share of an extrapolation by which the prediction may be wrong."
@@ -49,13 +50,15 @@ class SteadyConfig(Settings):
 class PoolConfig(Settings):
     """How the channels' evidence becomes the system's."""
 
-    company: Share = Field(
-        default=0.1,
-        description="Channels surprised together need less evidence each, by their number to this power.",
+    calm: Span = Field(
+        default=2.1, description="A system is restless if its channels often stray by this many bands."
     )
-    calm: Span = Field(default=1.6, description="A system is restless if its channels often stray by this many bands.")
-    restless: Span = Field(default=4, description="A lone channel's bar is the excess over that, to this power.")
-    record: Span = Field(default=4, description="The bar is at most this many times the channel's record evidence.")
+    restless: Span = Field(
+        default=8, description="A lone channel's bar is the excess over that, to this power."
+    )
+    record: Span = Field(
+        default=4, description="The bar is at most this many times the channel's record evidence."
+    )
     quiet: Span = Field(default=6, description="The highest bar for a channel with a low record.")
     settle: Span = Field(default=8, description="Rows after an alarm in which an incident raises no other.")
 

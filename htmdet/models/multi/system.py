@@ -44,6 +44,7 @@ class System(NamedTuple):
     verdicts: Verdicts
     columns: Scratch  # [column]: this row, as relations see it
     evidence: Scratch  # [channel]
+    lasting: Scratch  # [channel]: the evidence of its steady level
     departures: Scratch  # [channel]
     is_news: Scratch  # [channel]: whether its alarm would count inside an incident too
     reported: Scratch  # [channel]: whether it was in an incident before this row
@@ -66,6 +67,7 @@ def make_system(channels: int, context: int, config: Config) -> System:
         verdicts=make_verdicts(channels, config),
         columns=np.zeros(channels + context),
         evidence=np.zeros(channels),
+        lasting=np.zeros(channels),
         departures=np.zeros(channels),
         is_news=np.zeros(channels, bool),
         reported=np.zeros(channels, bool),
