@@ -52,7 +52,7 @@ function valuePanel(series, range, pixels, incidents) {
   const points = visiblePoints(series, "value", range, pixels);
   const line = lineTrace(series, "value", points, "blue", (row) => describeRow(row, series));
   const [expected, low, high] = ["expected", "low", "high"].map((column) => points.map((at) => series[column][at]));
-  const dash = points.length > pixels ? "solid" : "3px,3px"; // dense dashes are slow to paint
+  const dash = points.length > 1.5 * pixels ? "solid" : "3px,3px"; // dense dashes are slow to paint
   const blamed = incidents.filter((incident) => incident.series[0] === series);
   return {
     title: series.name,
