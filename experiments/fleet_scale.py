@@ -1,6 +1,5 @@
 """Memory and speed of a large fleet: the figures of docs/scaling.md."""
 
-import resource
 import tempfile
 import time
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 import typer
 
 from htmdet import Fleet
@@ -24,14 +24,16 @@ def metrics(keys: int, start: int, rows: int) -> tuple[np.ndarray, np.ndarray, p
     return key, values, pd.to_datetime(row * 300, unit="s", origin="2024-01-01")
 
 
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    began = time.perf_counter()
+def seconds(
+    work: Callable[..., object], *arguments: object, clock: Callable[[], float] = time.process_time
+) -> float:
+    began = clock()
     work(*arguments)
-    return time.perf_counter() - began
+    return clock() - began
 
 
-def peak_gigabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9  # Linux counts in KiB
+def resident_bytes() -> int:
+    return psutil.Process().memory_info().rss
 
 
 def update_each(fleet: Fleet, *columns: list[Any]) -> None:
@@ -41,40 +43,53 @@ def update_each(fleet: Fleet, *columns: list[Any]) -> None:
 
 def show_speedup(keys: int, rows: int) -> None:
     table = metrics(keys, 0, rows)
-    pairs = [[seconds(Fleet(threads=threads).run, *table) for threads in (1, 2)] for _ in range(3)]
+    pairs = [
+        [seconds(Fleet(threads=threads).run, *table, clock=time.perf_counter) for threads in (1, 2)]
+        for _ in range(3)
+    ]
     one, two = np.min(pairs, axis=0)
     print(
         f"run, {keys:,} new keys of {rows:,} rows: {one:.2f} s, on two threads {two:.2f} s: {one / two:.2f}x"
     )
 
 
-def main(keys: int = 10_000, rows: int = 2000) -> None:
-    Fleet().run(*metrics(1, 0, 100))  # compile or load both kernels
-    Fleet().update(0, 0.0)
-    show_speedup(100, 2000)
-    show_speedup(20, 20_000)
+def show_young(keys: int) -> Fleet:
+    fleet, table, before = Fleet(max_keys=keys), metrics(keys, 0, 5), resident_bytes()
+    taken = seconds(fleet.run, *table)
+    print(f"a key of 5 rows: {(resident_bytes() - before) / keys / 1e3:.0f} kB, {taken / keys * 1e3:.2f} ms")
+    return fleet
 
-    fleet, chunk = Fleet(max_keys=keys), 250
-    learning = sum(
-        seconds(fleet.run, *metrics(keys, at, min(chunk, rows - at))) for at in range(0, rows, chunk)
+
+def main(keys: int = 2000, rows: int = 2000, threads: bool = True) -> None:
+    """Every figure is for one key, so it scales to any number. Times are CPU times but for the threads'."""
+    Fleet().run(*metrics(1, 0, rows))  # compile or load the kernels
+    Fleet().update(0, 0.0)
+    before, fleet, chunk = resident_bytes(), show_young(keys), 250
+    for at in range(5, rows, chunk):
+        fleet.run(*metrics(keys, at, min(chunk, rows - at)))
+    print(
+        f"a key of {rows:,} rows: {(resident_bytes() - before) / keys / 1e3:.0f} kB, "
+        f"of which {fleet.nbytes / keys / 1e3:.0f} kB are its arrays"
     )
-    print(f"learn {rows:,} rows for each of {keys:,} keys: {learning:.1f} s")
     by_run = [seconds(fleet.run, *metrics(keys, rows + step, 1)) for step in range(5)]
     by_update = [
         seconds(update_each, fleet, *(column.tolist() for column in metrics(keys, rows + step, 1)))
         for step in range(5, 10)
     ]
     for name, times in ("run", by_run), ("update", by_update):
-        print(f"one row for every key, by {name}: median {median(times):.3f} s, slowest {max(times):.3f} s")
+        print(f"one row for every key, by {name}: {median(times) / keys * 1e6:.1f} us a key")
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "fleet.htm")
-        print(f"save: {seconds(fleet.save, path):.1f} s, {path.stat().st_size / 1e6:,.0f} MB")
-        print(
-            f"peak memory of the process: {peak_gigabytes():.2f} GB; Fleet.nbytes {fleet.nbytes / 1e9:.2f} GB"
-        )
+        saving = seconds(fleet.save, path)
         del fleet
-        print(f"load: {seconds(Fleet.load, path):.1f} s")
+        print(
+            f"saved: {path.stat().st_size / keys / 1e3:.0f} kB a key, {saving / keys * 1e3:.1f} ms to save, "
+            f"{seconds(Fleet.load, path) / keys * 1e3:.1f} ms to load"
+        )
+    if threads:
+        show_speedup(100, 2000)
+        show_speedup(20, 20_000)
 
 
 if __name__ == "__main__":

@@ -12,17 +12,18 @@ import numpy as np
 import pandas as pd
 
 from htmdet import Detector
+from nab_runner import load_corpus
 
 BLOCK, BLOCKS = 100_000, 10
 
 
 def show_corpus(folder: Path) -> None:
     sizes = []
-    for path in sorted(folder.rglob("*.csv")):
-        table, detector = pd.read_csv(path), Detector()
-        detector.run(table["value"], table["timestamp"])
+    for stream in load_corpus(folder).streams:
+        detector = Detector()
+        detector.run(stream.values, stream.times)
         sizes.append(len(detector.to_bytes()) / 1000)
-    print(f"{folder.parent.name} ({len(sizes)}): median {np.median(sizes):.0f} kB, most {max(sizes):.0f} kB")
+    print(f"{folder.name} ({len(sizes)}): median {np.median(sizes):.0f} kB, most {max(sizes):.0f} kB")
 
 
 def show_million(name: str, values: np.ndarray) -> None:
@@ -49,7 +50,7 @@ def main() -> None:
     show_million("a random walk", rng.normal(size=rows).cumsum())
     if data := os.environ.get("HTMDET_DATA"):
         for corpus in "nab", "cloud", "kpi", "servers":
-            show_corpus(Path(data, corpus, "data"))
+            show_corpus(Path(data, corpus))
 
 
 if __name__ == "__main__":

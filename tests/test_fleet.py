@@ -137,7 +137,7 @@ def test_keys_as_pandas_and_numpy_hold_them():
         (lambda f: f.run(["a", "b", "c", "d"], [1, 2, 3, 4]), InputError, "4 keys.*limit of 3"),
         (lambda f: f.update("b", "x"), InputTypeError, "must be a number"),
         (lambda f: f.update(b"b", 1), InputTypeError, "not bytes"),
-        (lambda f: f.run([1, 2]), InputTypeError, "keys and values, or a wide table"),
+        (lambda f: f.run(np.ones(2)), InputTypeError, "keys and values, or a wide table"),
         (lambda f: f.run("host", pd.DataFrame({"x": [1]})), InputError, "no column 'host'"),
         (lambda f: f.configure(direction="sideways"), ConfigError, "direction"),
         (lambda f: f.configure(direction="sideways", key="b"), ConfigError, "direction"),

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from htmdet.check import column
 from htmdet.check.bounds import check_count
-from htmdet.check.column import is_frame
 from htmdet.check.keys import Key, check_key, check_keys
 from htmdet.check.stream import check_stream
 from htmdet.check.timestamps import NO_TIME, check_timestamp
@@ -128,13 +128,14 @@ class Fleet(Model):
         `found["alarm"]`, like each other field, has the table's shape.
         """
         if values is None:
-            if self.score_channels or not (is_frame(keys) or isinstance(keys, dict | np.ndarray)):
+            is_table = isinstance(keys, dict) or len(getattr(keys, "shape", ())) == 2
+            if self.score_channels or not is_table:
                 raise InputTypeError(
                     "run takes keys and values, or a wide table with a series in each column"
                 )
             batch, index = wide_batch(keys, timestamps)
             return wide_frame(self.score_by_time(batch, learn), batch.keys, index)
-        if isinstance(keys, str) and is_frame(values):
+        if isinstance(keys, str) and column.is_frame(values):
             keys, values = _split_off(keys, values)
         if self.score_channels:
             batch, index = self._blank.to_batch(values, timestamps)
@@ -249,7 +250,7 @@ class Fleet(Model):
             detectors = [self._blank, *self._detectors.values()]
             meta = {"keys": list(self), "max_keys": self.max_keys, "rows": self._rows, "of": self._blank.kind}
             last_row = np.array([self._last_row[key] for key in self], np.int64)
-        return Snapshot(meta, {"last_row": last_row}, (detector.snapshot() for detector in detectors))
+        return Snapshot(meta, {"last_row": last_row}, map(_whole_snapshot, detectors))
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:
@@ -306,8 +307,15 @@ def _channels(detector: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
     return (), ()
 
 
+def _whole_snapshot(detector: Any) -> Snapshot:
+    """With its parts, since another thread may reach this detector as `fleet[key]`."""
+    with detector._held():
+        snapshot = detector.snapshot()
+        return snapshot._replace(parts=list(snapshot.parts))
+
+
 def _split_off(name: str, table: Any) -> tuple[pd.Series, pd.DataFrame]:
-    frame = table if isinstance(table, pd.DataFrame) else table.to_pandas()
+    frame = column.to_frame(table)
     if name not in frame:
         raise InputError(f"there is no column {name!r} among {reprlib.repr(list(frame))}")
     return frame[name], frame.drop(columns=name)
