@@ -1,5 +1,6 @@
 """The detector for several channels. It checks input, drives their detectors, and explains results."""
 
+import functools
 import reprlib
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -29,6 +30,7 @@ from htmdet.models.multi.context import CATEGORIES, as_bits, as_number, as_numbe
 from htmdet.models.multi.fit import next_fit
 from htmdet.models.multi.judging import judge
 from htmdet.models.multi.marks import mark_system
+from htmdet.models.multi.migrations import from_version_1
 from htmdet.models.multi.system import System, foresee, make_system, refit
 from htmdet.models.multi.table import (
     Name,
@@ -102,9 +104,9 @@ class MultiDetector(Model):
         return self._whole.silences
 
     @property
-    def needs_time(self) -> str:
-        """Why every row needs a timestamp, by the rules of the system or of a channel; empty if none does."""
-        return self._needs_time
+    def configs(self) -> list[Config]:
+        """The system's, and then each channel's, which differ only in their rules."""
+        return [self.config, *(channel.own.config for channel in self._channels)]
 
     @property
     def nbytes(self) -> int:
@@ -246,7 +248,7 @@ class MultiDetector(Model):
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:
-        meta, arrays, parts, _ = upgraded(snapshot, {})
+        meta, arrays, parts, _ = upgraded(snapshot, {1: functools.partial(from_version_1, cls)})
         names = check_names(meta["score_channels"] or None, meta["context_channels"])
         saved, parts, self = Fields(arrays, meta["records"]), iter(parts), object.__new__(cls)
         storage.check_size(saved, *map(len, names))
@@ -255,8 +257,7 @@ class MultiDetector(Model):
         storage.load_system(self._system, saved)
         self._texts = [{text: at for at, text in enumerate(texts[:CATEGORIES])} for texts in meta["texts"]]
         require(len(self._texts) == len(self._context_names), "context")
-        position = int(self._system.window.now["rows"][0])
-        self._rows_to_fit = next_fit(max(position - 1, 0)) - position
+        self._skip_to(int(self._system.window.now["rows"][0]))
         return self
 
     def __repr__(self) -> str:
@@ -332,8 +333,14 @@ class MultiDetector(Model):
     def _follow_rules(self) -> None:
         self._system.verdicts.addresses[:] = [channel.address for channel in self._channels]
         self._handle = Handle(self._system)
-        configs = [self.config, *(channel.own.config for channel in self._channels)]
-        self._needs_time = next(filter(None, (config.alarm.needs_time for config in configs)), "")
+        self._needs_time = next(filter(None, (config.alarm.needs_time for config in self.configs)), "")
+
+    def _skip_to(self, position: int) -> None:
+        """Count on from this many rows."""
+        for now in (self._system.verdicts.now, *(channel.alarms.now for channel in self._channels)):
+            now["position"] = position
+        self._system.window.now["rows"] = position
+        self._rows_to_fit = next_fit(max(position - 1, 0)) - position
 
     def _refit(self, learn: bool) -> int:
         """Returns the rows until the next time."""
