@@ -1,54 +1,72 @@
 """How MultiDetector's false alarms, time and state grow with the number of channels. CPU time, one core."""
 
+import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from htmdet import Detector, MultiDetector
 
-ROWS = 10_000
+ROWS, UPDATES = 3000, 512
 random = np.random.default_rng(0)
-CLOCK = np.arange(ROWS)[:, None]
+CLOCK = np.arange(ROWS + UPDATES)[:, None]
 STREAMS: dict[str, Callable[[int], np.ndarray]] = {
-    "noise": lambda channels: random.normal(size=(ROWS, channels)),
-    "heavy tails": lambda channels: random.standard_t(3, (ROWS, channels)),
+    "noise": lambda channels: random.normal(size=(len(CLOCK), channels)),
+    "heavy tails": lambda channels: random.standard_t(3, (len(CLOCK), channels)),
     "own waves": lambda channels: (
         np.sin(CLOCK / random.uniform(5, 50, channels)) + 0.1 * STREAMS["noise"](channels)
     ),
     "one wave": lambda channels: np.sin(CLOCK / 40) + 0.1 * STREAMS["noise"](channels),
 }
+MOST_COUNTED = 64  # channels for which alarms are counted on every kind of stream
 
 
-def measure(channels: int) -> dict[str, float]:
-    figures, seconds = {}, {"run": 0.0, "Detector": 0.0}
-    repeats = max(1, 8 // channels)
-    for name, make in STREAMS.items():
-        alarms = 0
-        for _ in range(repeats):
-            table, detector = make(channels), MultiDetector(range(channels))
-            started = time.process_time()
-            alarms += detector.run(table)["alarm"].sum()
-            between = time.process_time()
-            Detector().run(table[:, 0])
-            seconds["run"] += (between - started) / channels
-            seconds["Detector"] += time.process_time() - between
-        figures[f"alarms: {name}"] = alarms / repeats
-    figures |= {f"{name} us": each / (ROWS * repeats * len(STREAMS)) * 1e6 for name, each in seconds.items()}
-    rows = [dict(enumerate(row)) for row in table[:512].tolist()]
+def microseconds(call: Callable[..., Any], arguments: list[Any]) -> float:
     started = time.process_time()
-    for row in rows:
-        detector.update(row)
-    figures["update us"] = (time.process_time() - started) / len(rows) / channels * 1e6
-    return figures | {"saved kB": len(detector.to_bytes()) / channels / 1000}
+    for argument in arguments:
+        call(argument)
+    return (time.process_time() - started) * 1e6
+
+
+def timings(channels: int) -> dict[str, float]:
+    """On "one wave", where every channel has a relation to fit. The best of a few, where that is quick."""
+    table, tries = STREAMS["one wave"](channels), []
+    rows, column = [dict(enumerate(row)) for row in table[ROWS:].tolist()], table[:, 0]
+    for _ in range(min(5, max(1, 128 // channels))):
+        multi, single = MultiDetector(range(channels)), Detector()
+        tries.append(
+            {
+                "run, us a value": microseconds(multi.run, [table[:ROWS]]) / ROWS / channels,
+                "Detector.run": microseconds(single.run, [column[:ROWS]]) / ROWS,
+                "update, us a value": microseconds(multi.update, rows) / UPDATES / channels,
+                "Detector.update": microseconds(single.update, column[ROWS:].tolist()) / UPDATES,
+                "memory, kB a channel": multi.nbytes / channels / 1000,
+            }
+        )
+    return pd.DataFrame(tries).min().to_dict()
+
+
+def false_alarms(channels: int) -> dict[str, float]:
+    repeats, per_row = max(1, 16 // channels), 10_000 / len(CLOCK)
+    return {
+        f"alarms in 10,000 rows: {name}": per_row
+        * np.mean([MultiDetector().run(make(channels))["alarm"].sum() for _ in range(repeats)])
+        for name, make in STREAMS.items()
+        if channels <= MOST_COUNTED
+    }
 
 
 def main() -> None:
-    MultiDetector([0, 1]).run(STREAMS["one wave"](2))  # compile
-    MultiDetector([0]).update({0: 1.0})
-    print(f"Alarms in {ROWS:,} rows; time for each row of each channel; state for each channel")
-    print(pd.DataFrame({channels: measure(channels) for channels in (1, 4, 16, 64)}).round(1))
+    warm = MultiDetector()
+    warm.run(STREAMS["one wave"](2))  # compile
+    warm.update({0: 1.0})
+    counts = [int(each) for each in sys.argv[1:]] or [1, 4, 16, 64, 2000]
+    print(
+        pd.DataFrame({channels: false_alarms(channels) | timings(channels) for channels in counts}).round(1)
+    )
 
 
 if __name__ == "__main__":

@@ -7,8 +7,9 @@ import numpy as np
 from htmdet.alarms.stage import Alarms, end_incident, make_alarms, reconfigured
 from htmdet.check.timestamps import NO_TIME
 from htmdet.compiled.handle import Handle
+from htmdet.compiled.jit import entry
 from htmdet.models.detector import Detector
-from htmdet.models.engine import compiled_step
+from htmdet.models.engine import CALLS
 from htmdet.result import MARKED_NORMAL
 from htmdet.state import Snapshot
 from htmdet.state.fields import Fields, fill, own_arrays, require, to_fields
@@ -18,15 +19,8 @@ class Member(Detector):
     """A detector inside a `MultiDetector`, which checks the rows and holds the lock for it."""
 
     def write_to(self, result: np.ndarray, bits: np.ndarray) -> None:
-        """Where `step` puts its result, and finds its context."""
+        """Where `step_each` puts its result, and finds its context."""
         self._adopt(self._engine._replace(result=result, no_bits=bits))
-
-    def step(self, value: float, instant: int, wall: int, learn: bool) -> None:
-        if self._local:
-            wall = self._local.wall(instant)
-        while self._step is None or not self._step(self._handle, value, instant, wall, learn):
-            self._make_room()
-            self._step = compiled_step(self._config.blind, self._handle._numba_type_)
 
     @property
     def alarms(self) -> Alarms:
@@ -39,6 +33,15 @@ class Member(Detector):
 
     def rows_and_instants(self, start: Any, end: Any) -> tuple[tuple[int, int], tuple[int, int]]:
         return self._span(start, end)[:2]
+
+
+def step_each(members: list[Member], values: list[float], instant: int, wall: int, learn: bool) -> None:
+    """`Detector.update` without its checks and its `Result`."""
+    for member, value in zip(members, values, strict=False):
+        own_wall = member._local.wall(instant) if member._local else wall
+        while member._step is None or not member._step(member._handle, value, instant, own_wall, learn):
+            member._make_room()
+            member._step = entry(CALLS[member.config.blind].step_one, member._handle, 0.0, 0, 0, True)
 
 
 class Channel:

@@ -17,6 +17,7 @@ from htmdet.check.table import check_table
 from htmdet.check.timestamps import NO_TIME, Times, check_timestamp, check_timestamps
 from htmdet.check.values import check_value, check_values
 from htmdet.compiled.handle import Handle
+from htmdet.compiled.jit import entry
 from htmdet.config import Config
 from htmdet.encoders import CATEGORY_BITS
 from htmdet.errors import ConfigError, InputError
@@ -24,7 +25,7 @@ from htmdet.htm.encode import given_words
 from htmdet.models.detector import score_each
 from htmdet.models.model import Batch, Model
 from htmdet.models.multi import storage
-from htmdet.models.multi.channel import Channel, Member
+from htmdet.models.multi.channel import Channel, Member, step_each
 from htmdet.models.multi.chunk import Chunk, make_chunk
 from htmdet.models.multi.context import CATEGORIES, as_bits, as_number, as_numbers, row_bits
 from htmdet.models.multi.fit import next_fit
@@ -95,7 +96,7 @@ class MultiDetector(Model):
     @property
     def seen(self) -> tuple[int | None, int]:
         """The latest instant learnt, in nanoseconds since 1970, and how many rows came at it."""
-        seen = [channel.own.seen for channel in self._channels]
+        seen = [own.seen for own in self._owns]
         return max((each for each in seen if each[0] is not None), default=(None, 0))
 
     @property
@@ -106,7 +107,12 @@ class MultiDetector(Model):
     @property
     def configs(self) -> list[Config]:
         """The system's, and then each channel's, which differ only in their rules."""
-        return [self.config, *(channel.own.config for channel in self._channels)]
+        return [self.config, *(own.config for own in self._owns)]
+
+    @property
+    def needs_time(self) -> str:
+        """Why every row needs a timestamp, by the rules of the system or of a channel; empty if none does."""
+        return self._needs_time
 
     @property
     def nbytes(self) -> int:
@@ -115,25 +121,25 @@ class MultiDetector(Model):
 
     def update(self, row: Mapping[Any, Any] | pd.Series, timestamp: Any = None, learn: bool = True) -> Any:
         """Score the next row, and return a `MultiResult`. A channel that the row lacks is missing."""
-        instant, wall = check_timestamp(timestamp)
         with self._lock:
             entries = check_row(row, self._all_names)
             if not self._names:
-                self._take_columns({name: [entry] for name, entry in entries.items()})
+                self._take_columns({name: [each] for name, each in entries.items()})
             values = take_channels(entries, self._names, check_value)
-            symbols = self._context_names and take_channels(entries, self._context_names, check_symbol)
-            if self._needs_time and instant == NO_TIME and any(value == value for value in values):
-                raise InputError(self._needs_time)
-            chunk = self._step(values, symbols, instant, wall, bool(learn))
-            result, blamed = chunk.results.item(0), chunk.blamed.item(0)
-            found, name = to_result(result, ""), self._names[blamed] if blamed >= 0 else None
+            if self._alone:
+                found = self._channels[0].own.update(values[0], timestamp, learn)
+                blamed = 0 if found.score or found.incident else -1
+            else:
+                found = self._step(values, entries, *check_timestamp(timestamp), bool(learn))
+                blamed = self._row.blamed.item(0)
+            name = self._names[blamed] if blamed >= 0 else None
             if not found.incident:
                 return tuple.__new__(MultiResult, (*found, name, (), {}))
-            if found.alarm:
-                found = found._replace(reason=self._reason(chunk, 0, Times(*np.array([[instant], [wall]]))))
-            wrong = np.flatnonzero(chunk.wrong[0]).tolist()
-            cells = chunk.cells[list(BANDS)][wrong, 0].tolist()
-            bands = {self._names[channel]: cell for channel, cell in zip(wrong, cells, strict=True)}
+            cells = self._row.cells[:, 0]
+            wrong = np.flatnonzero(cells["incident"])
+            bands = dict(
+                zip(map(self._names.__getitem__, wrong), cells[wrong][list(BANDS)].tolist(), strict=True)
+            )
             return tuple.__new__(MultiResult, (*found, name, tuple(bands), bands))
 
     def run(self, table: Any, timestamps: Any = None, learn: bool = True) -> pd.DataFrame:
@@ -195,7 +201,7 @@ class MultiDetector(Model):
         """`Detector.forecast` for each channel, from its own past alone, as `expected[NAME]` and so on."""
         timestamps = timestamps if isinstance(timestamps, int | np.integer | pd.Index) else list(timestamps)
         with self._lock:
-            frames = [channel.own.forecast(timestamps) for channel in self._channels]
+            frames = [own.forecast(timestamps) for own in self._owns]
         if not frames:
             return self._whole.forecast(timestamps)[[]]
         return self._band_frame(np.stack(frames).transpose(2, 1, 0), frames[0].index)
@@ -326,13 +332,14 @@ class MultiDetector(Model):
     def _tell_detectors(self, channel: Name | None, call: Callable[[Member], None]) -> None:
         with self._lock:
             if channel is None:
-                self._whole.keep_clock_of([each.own for each in self._channels])
+                self._whole.keep_clock_of(self._owns)
                 call(self._whole)
             self._tell(channel, lambda each: call(each.own))
 
     def _follow_rules(self) -> None:
         self._system.verdicts.addresses[:] = [channel.address for channel in self._channels]
-        self._handle = Handle(self._system)
+        self._handle, self._owns = Handle(self._system), [channel.own for channel in self._channels]
+        self._entries: list[Any] = []  # of `foresee` and `judge`, found at the first `update`
         self._needs_time = next(filter(None, (config.alarm.needs_time for config in self.configs)), "")
 
     def _skip_to(self, position: int) -> None:
@@ -349,21 +356,26 @@ class MultiDetector(Model):
             refit(self._system, self.config)
         return next_fit(position) - position
 
-    def _step(self, values: list[float], symbols: Any, instant: int, wall: int, learn: bool) -> Chunk:
-        chunk = self._row
+    def _step(self, values: list[float], entries: Any, instant: int, wall: int, learn: bool) -> Result:
+        chunk, handles = self._row, (self._handle, self._row_handle)
+        symbols = self._context_names and take_channels(entries, self._context_names, check_symbol)
+        if self._needs_time and instant == NO_TIME and any(value == value for value in values):
+            raise InputError(self._needs_time)
+        self._entries = self._entries or [entry(kernel, *handles, learn) for kernel in (foresee, judge)]
         self._rows_to_fit = (self._rows_to_fit or self._refit(learn)) - 1
         chunk.values[0] = [*values, *map(as_number, self._texts, symbols)] if symbols else values
         chunk.instants[0] = instant
-        if not self._alone:
-            foresee(self._handle, self._row_handle, learn)
+        self._entries[0](*handles, learn)
         if symbols:
             self._bits[:] = row_bits(chunk.codes.tobytes())
-            for channel, leftover in zip(self._channels, chunk.leftovers[:, 0].tolist(), strict=True):
-                channel.members[1].step(leftover, instant, wall, learn)
-        for channel, value in zip(self._channels, values, strict=True):
-            channel.own.step(value, instant, wall, learn)
-        self._judge(chunk, self._row_handle, learn)
-        return chunk
+            leftovers = [channel.members[1] for channel in self._channels]
+            step_each(leftovers, chunk.leftovers[:, 0].tolist(), instant, wall, learn)
+        step_each(self._owns, values, instant, wall, learn)
+        self._entries[1](*handles, learn)
+        found = to_result(chunk.results.item(0), "")
+        if found.alarm:
+            return found._replace(reason=self._reason(chunk, 0, Times(*np.array([[instant], [wall]]))))
+        return found
 
     def _score_chunk(self, table: np.ndarray, times: Times, learn: bool) -> Chunk:
         """Each detector takes all its rows at once, while its state is in the processor's cache."""
@@ -381,9 +393,7 @@ class MultiDetector(Model):
                 leftovers, Batch(chunk.leftovers.ravel(), times), ends, learn
             ).rows
             batch = batch._replace(bits=np.tile(as_bits(chunk.codes), (width, 1)))
-        chunk.cells.reshape(-1)[:] = score_each(
-            [each.own for each in self._channels], batch, ends, learn
-        ).rows
+        chunk.cells.reshape(-1)[:] = score_each(self._owns, batch, ends, learn).rows
         self._judge(chunk, handle, learn)
         return chunk
 
