@@ -27,7 +27,7 @@ OTHER_COLUMNS = {
 }
 
 
-def print_json(results: dict[str, Any]) -> None:
+def print_json(results: dict[Any, Any]) -> None:
     """NaN and the infinities, which JSON lacks, become null."""
     print(to_json(results, indent=1, inf_nan_mode="null").decode())
 
