@@ -165,5 +165,5 @@ def whole_column_times(column: pd.Series) -> Times | None:
     if pd.api.types.infer_dtype(column, skipna=False) == "string":
         from htmdet.check.arrow_times import iso_times, pa
 
-        return iso_times(pa.array(column, pa.large_string(), from_pandas=True))
+        return Times(*iso_times(pa.array(column, pa.large_string(), from_pandas=True)))
     return None

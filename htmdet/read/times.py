@@ -63,7 +63,7 @@ class TimeReader:
             cells = pc.replace_substring_regex(cells, r" ::$|:(Z?)$", r"\1")
         with suppress(pa.ArrowInvalid):
             iso_times(cells[:1])  # Arrow is slow to fail on a long column
-            times = iso_times(cells)
+            times = Times(*iso_times(cells))
             self.zoned |= bool(re.search(r"[-+Z]", cells[0].as_py()[11:]))
             return times
         return self._read_written(cells)
