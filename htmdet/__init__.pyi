@@ -10,3 +10,4 @@ from .replay import replay_scores as replay_scores
 from .report.results import plot as plot
 from .report.results import write_report as write_report
 from .result import Result as Result
+from .tuning.search import tune as tune

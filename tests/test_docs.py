@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(python|bash)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-EXTRA = re.compile(r"^(?:from|import) (?:htmdet\.integrations\.)?(river|pyspark|distributed)\b", re.MULTILINE)
+EXTRA = re.compile(
+    r"^(?:from|import) (?:htmdet\.integrations\.)?(river|pyspark|distributed|sklearn)\b", re.MULTILINE
+)
 
 
 def name(page):
@@ -33,7 +35,7 @@ def test_examples_run(page, tmp_path, monkeypatch, needs, request):
         language, code = block.groups()
         if "HTMDET_DATA" in code:
             request.getfixturevalue("data_dir")
-        for module in EXTRA.findall(code):
+        for module in EXTRA.findall(code) + ["influxdb_client"] * (".lp" in code):
             needs(find_spec(module), f"the rest of {name(page)} needs {module}")
         code = "\n" * text.count("\n", 0, block.start(2)) + code  # errors then name the page's own lines
         if language == "python":
