@@ -30,7 +30,7 @@ assert all(before.values()), [kernel for kernel in before if not before[kernel]]
 table = htmdet.demo_metric()[["value"]][:1500].rename(columns={"value": "a"})
 table.assign(b=table["a"] ** 2, mode=table["a"] > 500, host=["x", "y"] * 750).to_csv("in.csv")
 for options in [
-    "--value a --key none --state state --direction up --min-duration 2 --timezone Asia/Tokyo --alarms-per-day 1",
+    "--value a --key none --state state --min-duration 2 --timezone Asia/Tokyo --alarms-per-day 1",
     "--value a --preset nupic --range 0 1000 --key host",
     "--value a --value b --context mode --key host --report report.html",
     "--value a --value b --preset first-order --range 0 1000 --time none",

@@ -1,6 +1,7 @@
 """`htmdet detect -` as a process, with real pipes and signals."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -162,14 +163,18 @@ def lines_until(stream, text):
 
 
 def test_no_data_fires_by_the_clock_and_again_after_a_restart(start, tmp_path):
-    options = "--state", tmp_path / "state", "--out", os.devnull
+    options = "--state", tmp_path / "state", "--out", tmp_path / "out.csv", "--report", tmp_path / "r.html"
     first = start(*options, "--no-data", "1s")
     first.stdin.write("".join(LINES))
     lines_until(first.stdout, "alarm     2024-01-01 14:59:0")
     rest = "".join(f"{START + 60 * row},{VALUES[row - 704]}\n" for row in range(900, 960))
     assert "incident  2024-01-01 14:59:0" in first.communicate(rest, timeout=60)[0]
+    stand_in = (tmp_path / "out.csv").read_text().splitlines()[901]
+    assert first.returncode == 0 and re.match(r"2024-01-01 14:59:0\d,,1,1,no data,0,1,", stand_in)
     second = start(*options)  # which is sent nothing at all
     lines_until(second.stdout, "alarm     2024-01-01 15:59:0")
+    second.terminate()
+    assert second.wait(60) == 0
 
 
 def test_a_pipe_says_at_once_that_it_is_skipping(start, tmp_path):

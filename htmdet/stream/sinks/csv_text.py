@@ -118,9 +118,9 @@ def inert(texts: pa.Array) -> pa.Array:
 
 def timestamp_text(rows: pa.Table, unit: str, zoned: bool) -> pa.Array:
     wall = array(rows, "wall")
-    texts = (
-        pa.array(wall, pa.timestamp("ns"), mask=wall == NO_TIME).cast(pa.timestamp(unit)).cast(pa.string())
-    )
+    stamps = pa.array(wall, pa.timestamp("ns"), mask=wall == NO_TIME)
+    # A row that stands in for no data may be stamped more finely than the input is.
+    texts = stamps.cast(pa.timestamp(unit), safe=False).cast(pa.string())
     if not zoned:
         return texts
     offsets = pa.array((wall - array(rows, "instant")) // (60 * 10**9)).dictionary_encode()

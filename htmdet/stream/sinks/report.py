@@ -34,7 +34,7 @@ class ReportFile(IncidentList):
             return
         if self._report is None:
             channels = channels_of(model) or (["value"] if self._source.each else reader.roles.value_names)
-            self._report = Report(self._title, channels, reader.zoned, timezone_of(model, None))
+            self._report = Report(self._title, channels, self._source.zoned, timezone_of(model, None))
         self._keys.update(chunk.batch.keys or [None])
         if chunk.usable is None or chunk.usable.all():
             self._report.add(chunk.batch, scored.scores, chunk.numbers)

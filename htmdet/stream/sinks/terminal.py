@@ -44,7 +44,8 @@ class Terminal(Sink):
         counts = self._counts
         parts = [counted(counts["rows"], "row"), counted(counts["incidents"], "incident")]
         parts += [f"{counts['missing']:,} missing"] * bool(counts["missing"])
-        still_warming = counts["warmup"] and counts["warmup"] + counts["missing"] == counts["rows"]
+        judged = counts["incidents"] or counts["rows"] - counts["warmup"] - counts["missing"]
+        still_warming = counts["warmup"] and not judged
         return ", ".join(parts) + " (all rows fell in the warm-up, which raises no alarm)" * bool(
             still_warming
         )

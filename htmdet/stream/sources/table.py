@@ -22,6 +22,7 @@ from htmdet.read.line_protocol import LINE_PROTOCOL, split_key
 from htmdet.read.rows import KEY_JOINT, array
 from htmdet.read.source import Source as Reader
 from htmdet.read.table import is_live
+from htmdet.read.times import UNITS
 from htmdet.stream.console import say
 from htmdet.stream.interface import Chunk, Scored, Source
 from htmdet.stream.progress import Progress
@@ -154,8 +155,7 @@ class TableSource(Source):
         self._model_keys = {key_text(key): key for key in model} if isinstance(model, Fleet) else {}
         if isinstance(model, Fleet) and self.max_keys:
             model.max_keys = self.max_keys
-        self._memory.columns, self._position.local, self.reader = found, not reader.zoned, reader
-        self.zoned = reader.zoned
+        self._memory.columns, self.reader = found, reader
         return reader
 
     def _while_waiting(self) -> None:
@@ -173,7 +173,9 @@ class TableSource(Source):
 
     def _new_rows(self, reader: Reader, rows: pa.Table) -> pa.Table:
         """Without those that are seen. `filed` and `side` say where the position keeps each."""
-        instants = array(rows, "instant")
+        clock, instants = reader.roles.clock, array(rows, "instant")
+        self.zoned = reader.zoned or (clock is not None and clock.form in ("epoch", *UNITS))
+        self._position.local = not self.zoned
         strays, untimed = self._horizon.beyond(instants), instants == NO_TIME
         filed = sort_times(np.where(strays, NO_TIME, instants), self._previous)
         filed[filed == NO_TIME] = filed[(filed != NO_TIME).argmax()]
@@ -229,8 +231,7 @@ class TableSource(Source):
         return Rows(names, places, array(rows, "filed"), batch.values.reshape(len(rows), -1))
 
     def _chunk(self, reader: Reader, rows: pa.Table) -> Chunk:
-        runner, self.zoned = self._runner, reader.zoned
-        self._position.local = not reader.zoned
+        runner = self._runner
         batch = to_batch(rows, reader.roles, runner.model)
         batch = batch._replace(keys=[self._model_keys.get(key, key) for key in batch.keys])
         if self.drop_idle and isinstance(runner.model, Fleet):
