@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -24,15 +25,21 @@ MISSING = 6  # its place among the columns
 def start():
     processes = []
 
+    def kill_all():
+        for process in processes:
+            process.kill()
+            process.wait()
+
+    (deadline := threading.Timer(180, kill_all)).start()  # so that a line which never comes fails the test
+
     def start(*options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         processes.append(subprocess.Popen([*COMMAND, *map(str, options)], text=True, bufsize=1, **pipes))
         return processes[-1]
 
     yield start
-    for process in processes:
-        process.kill()
-        process.wait()
+    deadline.cancel()
+    kill_all()
 
 
 def answer(process, line):
@@ -163,16 +170,18 @@ def lines_until(stream, text):
 
 
 def test_no_data_fires_by_the_clock_and_again_after_a_restart(start, tmp_path):
+    lines = [f"{START + row},{VALUES[row] % 1}\n" for row in range(400)]
     options = "--state", tmp_path / "state", "--out", tmp_path / "out.csv", "--report", tmp_path / "r.html"
-    first = start(*options, "--no-data", "1s")
-    first.stdin.write("".join(LINES))
-    lines_until(first.stdout, "alarm     2024-01-01 14:59:0")
-    rest = "".join(f"{START + 60 * row},{VALUES[row - 704]}\n" for row in range(900, 960))
-    assert "incident  2024-01-01 14:59:0" in first.communicate(rest, timeout=60)[0]
-    stand_in = (tmp_path / "out.csv").read_text().splitlines()[901]
-    assert first.returncode == 0 and re.match(r"2024-01-01 14:59:0\d,,1,1,no data,0,1,", stand_in)
+    first = start(*options, "--no-data", "2s")
+    first.stdin.write("".join(lines[:60]))
+    assert re.fullmatch(r"alarm +2024-01-01 00:01:0.* no data\n", first.stdout.readline())
+    out, _ = first.communicate("".join(lines[70:]), timeout=60)
+    assert first.returncode == 0 and "no data" in out and "still open" not in out
+    stand_in = (tmp_path / "out.csv").read_text().splitlines()[61]
+    assert re.match(r"2024-01-01 00:01:0\d,,1,1,no data,", stand_in)
+
     second = start(*options)  # which is sent nothing at all
-    lines_until(second.stdout, "alarm     2024-01-01 15:59:0")
+    assert re.fullmatch(r"alarm +2024-01-01 00:06:4.* no data\n", second.stdout.readline())
     second.terminate()
     assert second.wait(60) == 0
 
