@@ -34,7 +34,7 @@ class Scored(NamedTuple):
 
 
 def incidents(
-    found: pd.DataFrame, values: Any, timestamps: Any = None, *, keys: Any = None, timezone: str | None = None
+    values: Any, found: pd.DataFrame, timestamps: Any = None, *, keys: Any = None, timezone: str | None = None
 ) -> pd.DataFrame:
     """A row for each incident in `found`, the result of `run`. The other arguments are what `run` was given.
 
@@ -42,7 +42,7 @@ def incidents(
 
     >>> from htmdet import Detector
     >>> values = [20.0] * 500 + [35.0]
-    >>> incidents(Detector().run(values), values)[["alarm", "value", "open"]].values.tolist()
+    >>> incidents(values, Detector().run(values))[["alarm", "value", "open"]].values.tolist()
     [[500, 35.0, True]]
     """
     scored = read_result(found, values, timestamps, keys)
@@ -95,7 +95,7 @@ def read_result(found: pd.DataFrame, values: Any, timestamps: Any = None, keys: 
     if isinstance(found, pd.DataFrame) and isinstance(found.columns, pd.MultiIndex):
         return _read_wide(found, values, timestamps)
     if not isinstance(found, pd.DataFrame) or not {*(ROW.names or ()), "reason"} <= set(found.columns):
-        raise InputError("`found` must be the table that `run` returned, with all its columns")
+        raise InputError("give the values, and then the table that `run` returned, with all its columns")
     rows = np.zeros(len(found), ROW)
     for name in ROW.names or ():
         rows[name] = (

@@ -105,24 +105,24 @@ def test_the_table_of_each_model(series):
         return row
 
     found = Detector().run(series)
-    alone = at_the_fault(incidents(found, series))
-    assert at_the_fault(incidents(found[::-1], series[::-1]))[:10] == alone[:10]
+    alone = at_the_fault(incidents(series, found))
+    assert at_the_fault(incidents(series[::-1], found[::-1]))[:10] == alone[:10]
 
     both, keys = pd.concat([series * 0 + 1, series]), ["flat"] * 1200 + ["web"] * 1200
-    keyed = at_the_fault(incidents(Fleet().run(keys, both), both, keys=keys))
+    keyed = at_the_fault(incidents(both, Fleet().run(keys, both), keys=keys))
     assert (keyed.key, keyed.end, keyed.reason) == ("web", alone.end, alone.reason)
 
     table = pd.DataFrame({"flat": 1.0, "web": series})
-    wide = at_the_fault(incidents(Fleet().run(table), table))
+    wide = at_the_fault(incidents(table, Fleet().run(table)))
     assert (wide.key, wide.id) == ("web", keyed.id)
-    blamed = at_the_fault(incidents(MultiDetector(["web", "flat"]).run(table), table))
+    blamed = at_the_fault(incidents(table, MultiDetector(["web", "flat"]).run(table)))
     assert (blamed.channel, blamed.channels) == ("web", ("web",))
 
 
 def test_a_calm_result_gives_an_empty_table_and_a_wrong_one_is_refused():
     found = Detector().run([1.0] * 50)
-    assert incidents(found, [1.0] * 50).query("open").empty
+    assert incidents([1.0] * 50, found).query("open").empty
     with pytest.raises(InputError, match="50 results but 3 values"):
-        incidents(found, [1.0] * 3)
+        incidents([1.0] * 3, found)
     with pytest.raises(InputError, match="all its columns"):
-        incidents(found[["score"]], [1.0] * 50)
+        incidents([1.0] * 50, found[["score"]])
