@@ -12,6 +12,7 @@ from htmdet.presets import PRESETS, make_config
 from htmdet.replay import replay_alarms, replay_scores
 
 ROWS = 1200  # enough for channels to be related to each other
+BROKEN_ROWS = 10  # at the end, so that there is a broken relation to mark
 
 
 def precompile() -> None:
@@ -24,10 +25,12 @@ def precompile() -> None:
     table = pd.DataFrame(
         {"inlet": values, "outlet": 2 * values, "mode": np.where(values > 1, "busy", "idle")}
     )
+    table.loc[times[-BROKEN_ROWS:], "outlet"] += 20
     for context in ([], ["mode"]):
         channels = MultiDetector(["inlet", "outlet"], context)
         channels.run(table[:-1])
         channels.update(table.iloc[-1], times[-1])
+        channels.mark(times[-BROKEN_ROWS], times[-1], "normal")
     pooler, memory = SpatialPooler(inputs=64, columns=64), TemporalMemory(columns=64, cells_per_column=2)
     memory.step(pooler.step([0, 1]))
     memory.run(pooler.run([[0, 1]]))
