@@ -16,7 +16,7 @@ from nab_runner.smap.data import Channel
 # telemanom cannot score these rows either: they are its first input window.
 SEAM_ROWS = 250
 MERGE_ROWS = 100
-SMOOTH_ROWS = 30
+SMOOTH_ROWS = 10
 BUDGET = 0.01
 
 

@@ -45,7 +45,14 @@ def judge(system: System, chunk: Chunk, learn: bool) -> None:
             if system.evidence[channel] >= 0:
                 _hear_level(system, chunk, row, channel, learn)
         _hear_relations(system, chunk, row, learn)
-        excuse(system.switches, chunk.modes[row], system.evidence, system.verdicts.now[0].position, learn)
+        excuse(
+            system.switches,
+            chunk.modes[row],
+            system.evidence,
+            system.reported,
+            system.verdicts.now[0].position,
+            learn,
+        )
         _decide_channels(system, chunk, row, pooled(system.pool, system.evidence, system.lasting))
         if learn:
             teach_pool(system.pool, system.evidence, system.departures, system.reported, system.clock[0])
@@ -69,7 +76,7 @@ def _hear_detector(system: System, chunk: Chunk, row: int, channel: int) -> None
     cell, value, relation = chunk.cells[channel, row], _value(chunk, row, channel), len(chunk.cells) + channel
     alarms = alarms_of(system.verdicts, channel)
     judged = not (cell.missing or cell.warmup or is_silenced(alarms, chunk.instants[row]))
-    system.reported[channel] = alarms.now[0].open != 0
+    system.reported[channel] = (alarms.now[0].position + 1 - alarms.now[0].onset_row) * alarms.now[0].open
     cell.ending, chunk.related[channel, row] = NEW_NORMAL * (cell.ending == NEW_NORMAL), -1
     if cell.cause == causes.NO_DATA:  # the channel's alarm stage will say so again
         cell.score, cell.cause = 0.0, 0

@@ -36,8 +36,15 @@ def make_switches(channels: int, context: int, config: SwitchConfig) -> Switches
 
 
 @stage
-def excuse(switches: Switches, modes: np.ndarray, evidence: np.ndarray, position: int, learn: bool) -> None:
-    """Lower `evidence` [channel], in which 1 is enough for an alarm, where it is no more than usual."""
+def excuse(
+    switches: Switches,
+    modes: np.ndarray,
+    evidence: np.ndarray,
+    reported: np.ndarray,
+    position: int,
+    learn: bool,
+) -> None:
+    """Lower `evidence` [channel] where it is no more than usual. `reported` is the age of its incident."""
     habit = switches.habit
     for channel in range(len(habit)):
         habit[channel] = 0
@@ -47,7 +54,8 @@ def excuse(switches: Switches, modes: np.ndarray, evidence: np.ndarray, position
             earlier, peak = switches.earlier[column, modes[column], stage], switches.peak[column]
             for channel in range(len(habit)):
                 habit[channel] = max(habit[channel], earlier[channel, HABIT])
-                peak[channel] = max(peak[channel], evidence[channel] * learn)
+                if learn and reported[channel] <= switches.age[column] + STAGE_ENDS[0]:  # else it came first
+                    peak[channel] = max(peak[channel], evidence[channel])
     for channel in range(len(habit)):
         # A habit well short of an alarm is only the channel's noise.
         evidence[channel] /= max(1.0, switches.settings[0].margin * habit[channel] * min(habit[channel], 1.0))

@@ -47,7 +47,7 @@ class System(NamedTuple):
     lasting: Scratch  # [channel]: the evidence of its steady level
     departures: Scratch  # [channel]
     is_news: Scratch  # [channel]: whether its alarm would count inside an incident too
-    reported: Scratch  # [channel]: whether it was in an incident before this row
+    reported: Scratch  # [channel]: the rows of its incident before this one
 
 
 def make_system(channels: int, context: int, config: Config) -> System:
@@ -70,7 +70,7 @@ def make_system(channels: int, context: int, config: Config) -> System:
         lasting=np.zeros(channels),
         departures=np.zeros(channels),
         is_news=np.zeros(channels, bool),
-        reported=np.zeros(channels, bool),
+        reported=np.zeros(channels, np.int64),
     )
 
 
