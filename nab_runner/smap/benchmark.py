@@ -55,7 +55,10 @@ def score_channel(channel: Channel, setup: Setup, seed: int = 0) -> Scored:
     detector = MultiDetector(columns[setup.scored], columns[setup.context], seed=seed)
     detector.run(channel.train)
     found = detector.run(channel.test)
-    return Scored(found["score"].mask(found["warmup"]).to_numpy(), found["alarm"].to_numpy(), channel.events)
+    # An incident that the seam opens goes on scoring high until it is taken for the new normal.
+    of_the_seam = found["incident"] & (found.index - found["onset_rows"] <= 0)
+    score = found["score"].mask(found["warmup"] | of_the_seam)
+    return Scored(score.to_numpy(), found["alarm"].to_numpy(), channel.events)
 
 
 def score_channels(

@@ -49,9 +49,8 @@ from htmdet.state import Snapshot, upgraded
 from htmdet.state.fields import Fields, own_arrays, require, to_fields
 
 BANDS = ("expected", "low", "high")
-MultiResult = NamedTuple(  # type: ignore[misc]
-    "MultiResult", [*Result.__annotations__.items(), ("channel", Any), ("channels", tuple), ("bands", dict)]
-)
+_FIELDS = [*Result.__annotations__.items(), ("channel", Any), ("channels", tuple), ("bands", dict)]
+MultiResult = NamedTuple("MultiResult", _FIELDS)  # type: ignore[misc]
 MultiResult.__doc__ = (
     """A `Result`, the channel most to blame, all that are wrong, and the band of each of those."""
 )
@@ -71,6 +70,9 @@ class MultiDetector(Model):
     """
 
     kind = "MultiDetector"
+    _system: System
+    _needs_time: str
+    _rows_to_fit: int  # until the relations are fitted again
 
     def __init__(
         self,
@@ -284,7 +286,7 @@ class MultiDetector(Model):
         self._channels = [blank.copy() for _ in names] if channels is None else channels
         require([_outline(each) for each in self._channels] == [_outline(blank)] * len(names), "detectors")
         self._texts: list[dict[str, int]] = [{} for _ in context]
-        self._system: System = make_system(len(names), len(context), self.config)
+        self._system = make_system(len(names), len(context), self.config)
         self._row = row = make_chunk(1, len(names), len(context))
         self._bits = np.zeros(given_words(blank.own.config), np.int64)
         for place, channel in enumerate(self._channels):
@@ -389,7 +391,7 @@ class MultiDetector(Model):
         batch = Batch(table[:, :width].T.ravel(), times)
         if self._context_names:
             leftovers = [channel.members[1] for channel in self._channels]
-            chunk.of_leftovers.flat = score_each(
+            chunk.of_leftovers.reshape(-1)[:] = score_each(
                 leftovers, Batch(chunk.leftovers.ravel(), times), ends, learn
             ).rows
             batch = batch._replace(bits=np.tile(as_bits(chunk.codes), (width, 1)))
@@ -407,7 +409,7 @@ class MultiDetector(Model):
     def _reason(self, chunk: Chunk, row: int, times: Times) -> str:
         channel, result = chunk.blamed[row], chunk.results[row]
         wall = self._channels[channel].own.on_own_clock(times.take(slice(row, row + 1))).wall[0]
-        figures = chunk.values[row, channel], *(result[band] for band in BANDS)
+        figures = chunk.values[row, channel], result["expected"], result["low"], result["high"]
         if result["cause"] != OUT_OF_STEP:
             return explain(result["cause"], *figures, wall)
         partners = self._system.relations.partners[chunk.related[channel, row]]

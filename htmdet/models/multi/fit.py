@@ -32,7 +32,7 @@ class Columns:
     def __init__(self, window: Window, is_mode: np.ndarray) -> None:
         self.slots, self.is_mode = slots(window), is_mode
         values, self.usable = window.values.take(self.slots, 1), window.usable.take(self.slots, 1)
-        self.codes = {column: values[column].astype(int) % CATEGORIES for column in np.flatnonzero(is_mode)}
+        self.codes = {int(column): values[column].astype(int) % CATEGORIES for column in np.flatnonzero(is_mode)}
         values, self.usable[~is_mode] = (
             (found := without_glitches(values, self.usable))[0],
             found[1][~is_mode],

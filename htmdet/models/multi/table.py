@@ -39,7 +39,7 @@ def sorted_names(names: Any, what: str) -> tuple[Name, ...]:
     return tuple(sorted(plain, key=repr))
 
 
-def check_row(row: Any, names: Sequence[Name]) -> Mapping[Name, Any]:
+def check_row(row: Any, names: Sequence[Name]) -> Mapping[Any, Any]:
     """A row may leave channels out, as missing, but not all of them."""
     entries = row if type(row) is dict else row.to_dict() if isinstance(row, pd.Series) else row
     if type(entries) is not dict and not isinstance(entries, Mapping):
