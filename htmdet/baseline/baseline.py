@@ -11,7 +11,7 @@ from htmdet.baseline import season as s
 from htmdet.baseline.calendar import Calendar, follow_clock_change, foresee_month, make_calendar, teach_month
 from htmdet.baseline.clock import DAY, is_weekend, rows_in
 from htmdet.baseline.cycle import Cycle, make_cycle, pass_rows, teach_cycle
-from htmdet.baseline.levels import CALENDAR, CYCLE, FLAT, LONG, MEDIUM, QUICK, Levels, make_levels
+from htmdet.baseline.levels import CALENDAR, CYCLE, FLAT, LONG, MEDIUM, QUICK, SHORT, Levels, make_levels
 from htmdet.baseline.season import Season, make_season
 from htmdet.baseline.settings import BaselineConfig
 from htmdet.baseline.tails import RARE, Tails, make_tails, teach_tails
@@ -21,8 +21,8 @@ from htmdet.compiled.tuning import constants
 from htmdet.state.fields import Scratch, Shared
 
 UP, DOWN, LASTING_UP, LASTING_DOWN = range(4)  # tracks of the healthy rows' errors
+EXCUSED_REACH = 1.05
 BRIDGED_ROWS = 3  # missing rows that do not interrupt a stream
-FURTHEST = 1e6  # spreads
 
 
 class Baseline(NamedTuple):
@@ -62,6 +62,7 @@ def make_baseline(config: BaselineConfig) -> Baseline:
             phase=0.0,
             share=1.0,
             floor=0.0,
+            yardstick=1.0,
             monthly=0.0,
             untried=0,  # a weekend after weekdays alone, or the reverse
         ),
@@ -103,6 +104,8 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
     lv.set_spans(levels, clock)
     expert = levels.now[0].expert if not math.isnan(centres[levels.now[0].expert]) else FLAT
     horizon = lv.horizon_after(levels, levels.now[0].idle)
+    if now.untried and expert == CALENDAR and levels.now[0].idle < levels.spans[SHORT]:
+        horizon = min(horizon, SHORT)
     now.phase = phase_at(baseline, clock, clock.time, clock.position)
     now.share, now.floor = lv.hourly_share(levels, now.phase), lv.least_spread(levels, size)
     reading.expected = centres[expert] + levels.means[expert, horizon]
@@ -110,9 +113,12 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
     reading.noise = max(levels.errors[expert, QUICK] * now.share, now.floor)
     reading.swing = max(levels.errors[FLAT, LONG], now.floor)
     slow_spread = max(levels.errors[expert, LONG] * now.share, now.floor)
-    reading.error = _limited((value - reading.expected) / reading.spread)
-    reading.slow_error = _limited((value - centres[expert] - levels.means[expert, LONG]) / slow_spread)
-    reading.height = _limited((value - levels.means[FLAT, LONG]) / reading.swing)
+    reading.error = (value - reading.expected) / reading.spread
+    reading.slow_error = (value - centres[expert] - levels.means[expert, LONG]) / slow_spread
+    reading.height = (value - levels.means[FLAT, LONG]) / reading.swing
+    now.yardstick = reading.yardstick = lv.yardstick(levels, expert, reading.spread / now.share, now.floor, False)
+    reading.slow_yardstick = lv.yardstick(levels, expert, slow_spread / now.share, now.floor, True)
+    reading.share, reading.untried = now.share, now.untried
     reading.offset = value - now.origin
     foreseen = centres[expert] - before[expert]
     reading.unforeseen_change = reading.change - (
@@ -120,11 +126,6 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
     )
     _set_against_envelope(baseline, clock, reading, horizon, slow_spread)
     _set_against_band(baseline, clock, reading)
-
-
-@inline
-def _limited(spreads: float) -> float:
-    return min(max(spreads, -FURTHEST), FURTHEST)
 
 
 @stage
@@ -209,7 +210,8 @@ def _set_against_envelope(
 
 @inline
 def reach(baseline: Baseline, track: int, least: float) -> float:
-    edge = baseline.healthy.marks[track, RARE]
+    """How many spreads the healthy rows rarely pass."""
+    edge = baseline.healthy.marks[track, RARE] / baseline.now[0].yardstick
     return edge if edge > least else least
 
 
@@ -220,18 +222,15 @@ def _set_against_band(baseline: Baseline, clock: Any, reading: Any) -> None:
     settings = baseline.settings[0]
     rows = min(rows_in(clock, settings.lasting, baseline.levels.settings[0].ratio), settings.lasting_rows)
     now.lasting += (min(max(error, -reading.band_down), reading.band_up) + 1e-100 - now.lasting) / rows
-    errors[UP], errors[DOWN], errors[LASTING_UP], errors[LASTING_DOWN] = (
-        error,
-        -error,
-        now.lasting,
-        -now.lasting,
-    )
     side, lasting_side = (UP, LASTING_UP) if error > 0 else (DOWN, LASTING_DOWN)
     # The mean counts only as far as the row bears it out, so that recovery shows at once.
-    lasting = min(errors[lasting_side], errors[side]) / reach(baseline, lasting_side, 0.5)
-    reading.departure = math.copysign(
-        max(errors[side] / reach(baseline, side, 1.0), min(lasting, 1.0)), error
-    )
+    lasting = min(now.lasting if error > 0 else -now.lasting, abs(error)) / reach(baseline, lasting_side, 0.5)
+    reading.departure = math.copysign(max(abs(error) / reach(baseline, side, 1.0), min(lasting, 1.0)), error)
+    reading.lasting = max(lasting, 0.0)
+    # What the season excuses, such as a job that is late, must not widen the band all day.
+    size = min(abs(error), max(reading.above, reading.below, 0.0) + reach(baseline, side, 1.0) * EXCUSED_REACH)
+    errors[UP], errors[LASTING_UP] = math.copysign(min(size * now.yardstick, 1e30), error), now.lasting * now.yardstick
+    errors[DOWN], errors[LASTING_DOWN] = -errors[UP], -errors[LASTING_UP]
 
 
 @stage
@@ -256,25 +255,19 @@ def teach(baseline: Baseline, clock: Any, reading: Any, healthy: bool) -> None:
     if not is_ready(baseline):
         lv.start_levels(levels, value)
         return
-    pass_rows(baseline.cycle, clock.position - now.taught - 1)
-    now.taught = clock.position
-    teach_cycle(
-        baseline.cycle,
-        value,
-        levels.settings[0].outlier * max(reading.swing, math.sqrt(levels.squares[FLAT])),
-    )
-    if levels.now[0].expert == CALENDAR:
-        follow_clock_change(baseline.calendar, baseline.days, clock, levels.errors[CALENDAR, LONG])
+    if healthy or not baseline.cycle.now[0].period:  # an incident must not cost a cycle that is known
+        pass_rows(baseline.cycle, clock.position - now.taught - 1)
+        now.taught = clock.position
+        teach_cycle(baseline.cycle, value, abs(reading.height) * reading.swing, levels.settings[0].outlier * reading.swing)
     if not healthy:
         levels.now[0].idle += 1
         return
-    lv.teach_levels(levels, baseline.residuals, now.phase, now.share, now.floor)
+    if levels.now[0].expert == CALENDAR:
+        follow_clock_change(baseline.calendar, baseline.days, clock, levels.errors[CALENDAR, LONG])
+    lv.teach_levels(levels, baseline.residuals, now.phase, now.share, now.floor, now.untried != 0)
     teach_tails(baseline.healthy, baseline.errors, clock)
-    lv.choose(
-        levels,
-        _has_proved(baseline, CALENDAR, DAY / clock.step),
-        _has_proved(baseline, CYCLE, baseline.turns.now[0].period),
-    )
+    day, turn = DAY / clock.step, baseline.turns.now[0].period
+    lv.choose(levels, _has_proved(baseline, CALENDAR, day), _has_proved(baseline, CYCLE, turn), turn if levels.now[0].expert == CYCLE else day)
 
 
 @inline

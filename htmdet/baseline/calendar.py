@@ -52,7 +52,7 @@ def foresee_month(calendar: Calendar, wall: float) -> float:
     if hour != now.effect_hour:
         now.effect_hour, now.effect = hour, month_effect(calendar, hour)
         before, after = month_effect(calendar, hour - 1), month_effect(calendar, hour + 1)
-        now.highest, now.lowest = max(before, now.effect, after, 0.0), min(before, now.effect, after, 0.0)
+        now.highest, now.lowest = max(before, now.effect, after), min(before, now.effect, after)
     return now.effect
 
 
@@ -102,8 +102,9 @@ def follow_clock_change(calendar: Calendar, days: Season, clock: Any, spread: fl
     if math.isnan(misses[EARLY] + misses[LATE]) or abs(latest[s.TIME] - earlier[s.TIME] - HOUR) > HOUR / 4:
         return
     now.compared += 1
+    most = abs(latest[s.CENTRE] - earlier[s.CENTRE]) + spread  # a wider miss is no matter of timing
     for timing in range(len(errors)):
-        errors[timing] += (misses[timing] - errors[timing]) / (settings.clock_change_hours * back)
+        errors[timing] += (min(misses[timing], most) - errors[timing]) / (settings.clock_change_hours * back)
     best = EARLY if errors[EARLY] < errors[LATE] else LATE
     if (
         now.compared > DAY / HOUR * back

@@ -9,7 +9,8 @@ from htmdet.compiled.arrays import record
 from htmdet.compiled.bits import popcount
 from htmdet.compiled.jit import inline, stage
 
-FIRST_ROWS, FIRST_RISES = 32, 3  # a stream that has never fallen is a counter after these
+FIRST_ROWS, FIRST_RISES = 32, 6  # a stream that has never fallen is a counter after these
+SPACING = 1.125  # times the age at the last that counted, so that one climb is not six rises
 LATER_RISES = 2000  # one that has fallen, after this many rises in a row
 RISES_A_RESTART = 8
 FALLS, AMONG = 4, 16  # a counter that falls this often among its latest changes is a gauge
@@ -19,7 +20,7 @@ def make_counter() -> np.ndarray:
     return record(
         active=0,
         rows=0,
-        rises=0,
+        rises=0, spaced=0, spaced_at=0,
         restarts=0,
         has_fallen=0,
         latest_falls=0,
@@ -51,6 +52,8 @@ def note_value(counter: Any, value: float, time: float) -> bool:
         counter.restarts += 1
     elif value > counter.last:
         counter.rises += 1
+        if counter.rows > SPACING * counter.spaced_at:
+            counter.spaced, counter.spaced_at = counter.spaced + 1, counter.rows
         counter.rise += (value - counter.last - counter.rise) / min(counter.rises, AMONG)
         counter.latest_falls = counter.latest_falls * 2 % (1 << AMONG)
     elif value < counter.last:
@@ -60,5 +63,5 @@ def note_value(counter: Any, value: float, time: float) -> bool:
 
     if counter.active:
         return popcount(counter.latest_falls) >= FALLS or counter.restarts > FALLS + counter.rises / 2
-    needed = max(LATER_RISES if counter.has_fallen else FIRST_RISES, RISES_A_RESTART * counter.restarts)
-    return counter.rows >= FIRST_ROWS and counter.rises >= needed
+    needed = max(LATER_RISES * counter.has_fallen, RISES_A_RESTART * counter.restarts)
+    return counter.rows >= FIRST_ROWS and counter.spaced >= FIRST_RISES and counter.rises >= needed

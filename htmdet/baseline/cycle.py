@@ -34,7 +34,7 @@ def make_cycle(config: CycleConfig) -> Cycle:
         settings=constants(config),
         values=np.zeros(0, np.float32),
         lags=np.zeros((MISFITS + 1, 0), np.float32),
-        now=record(rows=0, since_review=0, lag=0, period=0.0, misfit=1.0, origin=0.0, scale=0.0),
+        now=record(rows=0, since_review=0, lag=0, period=0.0, misfit=1.0, origin=0.0, scale=0.0, height=0.0, first_height=0.0, second_height=0.0),
     )
 
 
@@ -49,11 +49,13 @@ def pass_rows(cycle: Cycle, count: int) -> None:
 
 
 @stage
-def teach_cycle(cycle: Cycle, value: float, scale: float) -> None:
-    """Differences count up to `scale`, for outliers' sake."""
+def teach_cycle(cycle: Cycle, value: float, height: float, least_scale: float) -> None:
+    """`height` is its distance from the mean. Differences count up to what has been reached twice of late."""
     now, values, sums = cycle.now[0], cycle.values, cycle.lags[SUMS]
     if not now.rows:
         now.origin = value
+    now.height = max(now.height, height)
+    scale = max(2 * now.second_height, least_scale)
     if not now.scale / 1.5 < scale < now.scale * 1.5:
         for lag in range(len(sums) if scale > now.scale else 0):
             sums[lag] *= max(now.scale / scale, 1e-6) ** 2
@@ -92,7 +94,9 @@ def _review(cycle: Cycle, lags: int) -> None:
     for lag in range(lags):
         total += misfits[lag]
         misfits[lag] *= (lag + 1) / total
-    now.since_review = 0
+    now.second_height = max(now.second_height, min(now.height, now.first_height)) * fade
+    now.first_height = max(now.first_height, now.height) * fade
+    now.since_review, now.height = 0, 0.0
 
     lag, found = now.lag, _shortest_good_lag(cycle, min(now.rows // 2, LONGEST))
     if not lag or (found and _should_move(cycle, lag, found)):

@@ -47,7 +47,7 @@ def make_levels(config: LevelConfig) -> Levels:
         rows=np.zeros(EXPERTS),
         hourly=np.stack([np.ones(PHASES), np.zeros(PHASES)]),
         spans=np.zeros(HORIZONS),
-        now=record(rows=0, expert=FLAT, horizon=LONG, idle=0.0, changes=0, resolution=0.0),
+        now=record(rows=0, expert=FLAT, horizon=LONG, idle=0.0, doubts=0, changes=0, resolution=0.0),
     )
 
 
@@ -114,6 +114,19 @@ def least_spread(levels: Levels, size: float) -> float:
 
 
 @stage
+def yardstick(levels: Levels, expert: int, spread: float, floor: float, slow: bool) -> float:
+    """What one spread counts for when errors are compared over weeks.
+
+    The spread itself will not do: it shrinks between bursts, and each burst would be a record. So errors keep
+    their own size, scaled up by as much as the season has made them smaller.
+    """
+    own = flat = math.inf
+    for horizon in range(LONG if slow else QUICK, HORIZONS):
+        own, flat = min(own, levels.errors[expert, horizon]), min(flat, levels.errors[FLAT, horizon])
+    return spread * max(max(flat, floor) / max(own, floor) / levels.settings[0].preference, 1.0)
+
+
+@stage
 def hourly_share(levels: Levels, phase: float) -> float:
     """`phase` is the share of the day, or of the cycle, that has passed; NaN for none."""
     if math.isnan(phase):
@@ -126,12 +139,15 @@ def hourly_share(levels: Levels, phase: float) -> float:
 
 
 @stage
-def teach_levels(levels: Levels, residuals: np.ndarray, phase: float, share: float, floor: float) -> None:
-    """Learn a healthy row: its value less each expert's centre, which is NaN where it has none."""
+def teach_levels(levels: Levels, residuals: np.ndarray, phase: float, share: float, floor: float, untried: bool) -> None:
+    """Learn a healthy row: its value less each expert's centre, which is NaN where it has none.
+
+    On a kind of day that is `untried`, the calendar is expected to be wrong, and only its quick levels learn.
+    """
     now, settings = levels.now[0], levels.settings[0]
-    memory, trusted = max(levels.spans[LONG], settings.spread_rows), horizon_after(levels, now.idle)
+    memory, trusted = max(2 * levels.spans[LONG], settings.spread_rows), horizon_after(levels, now.idle)
     now.rows += 1
-    if not (math.isnan(phase) or math.isnan(residuals[now.expert])):
+    if not (math.isnan(phase) or math.isnan(residuals[now.expert]) or (untried and now.expert == CALENDAR)):
         error = abs(residuals[now.expert] - levels.means[now.expert, trusted])
         _teach_hour(levels, phase, error / max(levels.errors[now.expert, trusted], floor / 4), memory)
     for expert in range(EXPERTS):
@@ -144,7 +160,7 @@ def teach_levels(levels: Levels, residuals: np.ndarray, phase: float, share: flo
                 means[horizon], errors[horizon] = 0.0, levels.errors[FLAT, horizon]
         rows = levels.rows[expert] = levels.rows[expert] + 1
         rate = max(2 / (rows + 2), 1 / memory)  # early errors fade, since they were made knowing less
-        for horizon in range(HORIZONS):
+        for horizon in range(MEDIUM if untried and expert == CALENDAR and rows > FIRST_ROWS else HORIZONS):
             if horizon < trusted and now.idle > levels.spans[horizon]:
                 means[horizon] = means[trusted]
             error, limit = residual - means[horizon], settings.outlier * max(errors[horizon] * share, floor)
@@ -162,7 +178,7 @@ def teach_levels(levels: Levels, residuals: np.ndarray, phase: float, share: flo
 def _teach_hour(levels: Levels, phase: float, ratio: float, memory: float) -> None:
     settings, hour = levels.settings[0], min(int(phase * PHASES), PHASES - 1)
     share, count = levels.hourly[SHARE, hour], levels.hourly[COUNT, hour] + 1
-    levels.hourly[COUNT, hour] = min(count, memory * settings.ratio / PHASES)
+    levels.hourly[COUNT, hour] = min(count, 2 * memory / PHASES)
     share += (min(ratio, settings.outlier * max(share, 1.0)) - share) / (count + settings.hourly_prior)
     levels.hourly[SHARE, hour] = max(share, settings.hourly_floor)
 
@@ -173,18 +189,24 @@ def misfit(levels: Levels, expert: int) -> float:
 
 
 @stage
-def choose(levels: Levels, calendar: bool, cycle: bool) -> None:
-    """Go by the best expert that is ready, and by its slowest level that is nearly its best."""
+def choose(levels: Levels, calendar: bool, cycle: bool, period_rows: float) -> None:
+    """Go by the best expert that is ready, and by its slowest level that is nearly its best.
+
+    A slow fault makes the season and the slow levels look wrong. So a season that has served is left, or
+    its level quickened, only when that has seemed better for a good part of its period.
+    """
     now, settings = levels.now[0], levels.settings[0]
     ready = (True, calendar, cycle)
-    if not ready[now.expert]:
-        now.expert = FLAT
+    best = now.expert if ready[now.expert] else FLAT
     for expert in range(EXPERTS):
-        if ready[expert] and misfit(levels, expert) * settings.switch < misfit(levels, now.expert):
-            now.expert = expert
-    errors, least = levels.errors[now.expert], math.inf
-    for horizon in range(HORIZONS):
-        least = min(least, errors[horizon])
-    now.horizon = LONG
-    while now.horizon > QUICK and errors[now.horizon] > settings.preference * least:
-        now.horizon -= 1
+        if ready[expert] and misfit(levels, expert) * settings.switch < misfit(levels, best):
+            best = expert
+    errors, least, horizon = levels.errors[best], math.inf, LONG
+    for each in range(HORIZONS):
+        least = min(least, errors[each])
+    while horizon > QUICK and errors[horizon] > settings.preference * least:
+        horizon -= 1
+    served = now.expert != FLAT and ready[now.expert] and levels.rows[now.expert] > period_rows
+    now.doubts = now.doubts + 1 if served and (best == FLAT or (best == now.expert and horizon < now.horizon)) else 0
+    if not 0 < now.doubts < settings.patience * period_rows:
+        now.expert, now.horizon = best, horizon

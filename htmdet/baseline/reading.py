@@ -13,6 +13,9 @@ def make_reading() -> np.ndarray:
         spread=0.0,  # the usual size of `value - expected` at this time
         error=0.0,  # `value - expected`, in spreads
         slow_error=0.0,  # the same from the slowest level, in its own spreads
+        yardstick=0.0,  # a spread, in a unit that holds over weeks
+        slow_yardstick=0.0,
+        share=0.0,  # of the common spread, at this time of day
         noise=0.0,  # the usual size of the error from the quickest level at this time
         swing=0.0,  # the usual distance from the stream's mean
         height=0.0,  # above the stream's mean, in swings
@@ -29,10 +32,12 @@ def make_reading() -> np.ndarray:
         band_up=0.0,  # the band's reach, in spreads
         band_down=0.0,
         departure=0.0,  # the error, or its recent mean, in reaches of the band: beyond 1 or -1 is wrong
+        lasting=0.0,  # the size of that mean alone
         step=0.0,  # usual seconds between rows
         wall=0,
         position=0,  # rows so far, missing ones too
         skipped=0,  # missing rows just before this one
         interrupted=0,  # by a pause or many missing rows, so that this row does not follow from the last
+        untried=0,  # a weekend after weekdays alone, or the reverse
         learn=0,
     )

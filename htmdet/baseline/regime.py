@@ -14,6 +14,7 @@ from htmdet.baseline.tails import drop_open_blocks
 from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
 
+LONG_PERIODS, EXCLUDED_PERIODS = 0.9, 3  # longer than a daily event can be, and than a weekend
 LEAST_FACTOR = 0.01  # so that a change of scale can be undone
 RELEARN_ROWS = 8 * FIRST_ROWS  # the weight that the spreads keep, as a number of rows
 MEAN_ERROR = math.sqrt(2 / math.pi)  # of a normal distribution, in standard deviations
@@ -87,8 +88,8 @@ def close_stretch(regime: Regime, baseline: Baseline, clock: Any) -> None:
 def _close(season: Season, start: float, end: float) -> None:
     now = season.now[0]
     now.until, periods = math.inf, (end - start) / now.period
-    if now.period and periods > 0.5:
-        h.set_status(season.history, start, end, h.EXCLUDED if periods > 3 else h.LONG_INCIDENT)
+    if now.period and periods > LONG_PERIODS:
+        h.set_status(season.history, start, end, h.EXCLUDED if periods > EXCLUDED_PERIODS else h.LONG_INCIDENT)
 
 
 @stage

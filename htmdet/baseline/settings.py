@@ -21,7 +21,8 @@ class LevelConfig(Settings):
         default=1.5,
         description="The slowest level whose error is within this factor of the best gives `expected`.",
     )
-    switch: Span = Field(default=1.15, description="Factor by which a season must fit better to take over.")
+    switch: Span = Field(default=1.2, description="Factor by which a season must fit better to take over.")
+    patience: Positive = Field(default=0.5, description="Share of its period for which a season must fit worse to be left.")
     spread_rows: Span = Field(default=256, description="Least number of rows that the spread averages.")
     outlier: Span = Field(default=6, description="Errors count up to this many spreads when they are learnt.")
     hourly_prior: Positive = Field(

@@ -19,7 +19,7 @@ BLOCKS = 256
 BLOCK_SECONDS, BLOCK_ROWS = 4800.0, 8.0  # a block lasts the longer of these: two weeks or more in all
 YOUNG_BLOCKS = 32  # a young stream's blocks are shorter, so that it has at least this many
 RECENT_FADE = 0.9
-MEDIAN, RARE, TOP, RECENT = range(4)
+MEDIAN, COMMON, RARE, TOP, RECENT = range(5)
 FILLING, WAITING = range(2)
 
 
@@ -30,7 +30,7 @@ class Tails(NamedTuple):
     ranked: Annotated[np.ndarray, Grows(BLOCKS)]  # the same numbers, greatest first
     times: Annotated[np.ndarray, Grows(BLOCKS)]  # when each block joined
     counts: np.ndarray  # [track]: its blocks that had a number
-    marks: np.ndarray  # [track, MEDIAN | RARE | TOP | RECENT]; NaN until it has a block
+    marks: np.ndarray  # [track, MEDIAN | COMMON | RARE | TOP | RECENT]; NaN until it has a block
     now: np.ndarray
 
 
@@ -42,7 +42,7 @@ def make_tails(tracks: int, rarity: float) -> Tails:
         ranked=np.zeros((tracks, 0), np.float32),
         times=np.zeros(0),
         counts=np.zeros(tracks, np.int64),
-        marks=np.full((tracks, 4), np.nan),
+        marks=np.full((tracks, RECENT + 1), np.nan),
         now=record(rows=0, filled=0, blocks=0),
     )
 
@@ -56,13 +56,19 @@ def teach_tails(tails: Tails, measures: np.ndarray, clock: Any) -> None:
     now.rows += 1
     now.filled += 1
     if now.filled >= min(now.rows / YOUNG_BLOCKS, rows_in(clock, BLOCK_SECONDS, BLOCK_ROWS)):
-        slot = now.blocks % BLOCKS
-        for track in range(len(filling)):
-            replace_block(tails, track, slot, tails.open[WAITING, track], now.blocks >= BLOCKS)
-            tails.open[WAITING, track], filling[track] = filling[track], -math.inf
-        tails.times[slot] = clock.time
-        now.filled = 0
-        now.blocks += 1
+        close_block(tails, clock)
+
+
+@stage
+def close_block(tails: Tails, clock: Any) -> None:
+    now, filling = tails.now[0], tails.open[FILLING]
+    slot = now.blocks % BLOCKS
+    for track in range(len(filling)):
+        replace_block(tails, track, slot, tails.open[WAITING, track], now.blocks >= BLOCKS)
+        tails.open[WAITING, track], filling[track] = filling[track], -math.inf
+    tails.times[slot] = clock.time
+    now.filled = 0
+    now.blocks += 1
 
 
 @inline
@@ -95,10 +101,11 @@ def replace_block(tails: Tails, track: int, slot: int, peak: float, occupied: bo
             ranked[int(tails.rarity * (count - 1) + 0.5)],
             ranked[0],
         )
+        marks[COMMON] = ranked[count // 5]
         faded = marks[MEDIAN] + RECENT_FADE * (marks[RECENT] - marks[MEDIAN])
         marks[RECENT] = min(max(faded if faded > peak else peak, marks[MEDIAN]), marks[TOP])
     else:
-        marks[MEDIAN] = marks[RARE] = marks[TOP] = marks[RECENT] = math.nan
+        marks[MEDIAN] = marks[COMMON] = marks[RARE] = marks[TOP] = marks[RECENT] = math.nan
 
 
 @inline

@@ -21,7 +21,7 @@ from htmdet.result import NEW_NORMAL
 from htmdet.signals import causes
 from htmdet.signals.context import describe
 from htmdet.signals.episode import Episode, close, follow, gross_evidence, make_episode
-from htmdet.signals.judge import FIRST_CONTEXT, INPUTS, Judge, clear_views, make_judge, teach_judge, weigh
+from htmdet.signals.judge import common_error, FIRST_CONTEXT, INPUTS, Judge, clear_views, make_judge, teach_judge, weigh
 from htmdet.signals.roster import make_states, measure_all
 from htmdet.state.fields import Scratch, with_rows
 
@@ -167,16 +167,16 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
     copy(bits, model.states.sequence.context, len(bits))
     clear_views(judge)
     measure_all(model.states, judge.enabled, reading, judge.views)
-    describe(baseline, clock, reading, judge.inputs[FIRST_CONTEXT:])
-    evidence, decisive, result.cause = weigh(judge)
+    describe(baseline, clock, reading, model.episode.now[0].fatigue, common_error(judge), judge.inputs[FIRST_CONTEXT:])
     gross = gross_evidence(model.episode, baseline, reading)
+    judged, decisive, result.cause = weigh(judge, reading, gross)
     if reading.learn:
         teach_judge(judge, clock)
-    evidence = max(evidence, gross * min(gross, 1.0) ** 3, decisive)
+    evidence = max(judged, gross * min(gross, 1.0) ** 3, decisive)
     if min(model.now[0].rows, baseline.levels.now[0].rows + 1) <= model.warmup:
         evidence = 0.0
     if not silenced:
-        evidence, accepted = follow(model.episode, baseline, clock, reading, evidence, needed)
+        evidence, accepted = follow(model.episode, baseline, clock, reading, evidence, judged, needed)
         result.ending = NEW_NORMAL if accepted else 0
     evidence = np.float32(evidence)  # as `signals` gives it
     result.score = evidence / (1.0 + evidence)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from htmdet.compiled.arrays import record
-from htmdet.compiled.jit import stage
+from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.settings import Span
 from htmdet.signals.signal import MEASURE, UNIT, Signal, SignalConfig, View
@@ -31,19 +31,26 @@ def measure(change: Change, reading: Any, views: np.ndarray) -> None:
     if reading.interrupted:
         now.quick = now.slow = 0.0
         return
-    limit = 1e3 * max(reading.swing, reading.band_up * reading.spread)
-    step = min(max(reading.unforeseen_change, -limit), limit) + 1e-100
+    step = reading.unforeseen_change + 1e-100
     sudden = now.quick + step
     now.quick, now.slow = sudden * (1 - 1 / settings.quick), (now.slow + step) * (1 - 1 / settings.slow)
+    limit = 4 * max(abs(step), reading.swing, reading.band_up * reading.spread)  # a wild value must not linger
+    now.quick, now.slow = min(max(now.quick, -limit), limit), min(max(now.slow, -limit), limit)
     now.rows += 1
     recent = now.size + reading.noise / 4
     now.size += (min(abs(sudden), 8 * recent) - now.size) / min(settings.calm, now.rows)
 
     views[0, MEASURE], views[0, UNIT] = reading.change, reading.noise
-    views[1, MEASURE] = sudden / recent if now.rows > settings.quick else math.nan
-    views[2, MEASURE] = (now.slow - now.quick) / reading.noise
+    views[1, MEASURE] = _softened(sudden / recent) if now.rows > settings.quick else math.nan
+    views[2, MEASURE], views[2, UNIT] = (now.slow - now.quick) / reading.share, reading.noise / reading.share
     usual = reading.usual_rise if reading.change > 0 else reading.usual_drop
-    views[3, MEASURE], views[3, UNIT] = reading.change / (usual + reading.noise), 0.5
+    views[3, MEASURE], views[3, UNIT] = _softened(reading.change / (usual + reading.noise)), 0.5
+
+
+@inline
+def _softened(ratio: float) -> float:
+    """A ratio to next to nothing must not set a record that nothing can match."""
+    return ratio / (1 + abs(ratio) / 32)
 
 
 _SUDDEN = "a sudden rise", "a sudden drop"

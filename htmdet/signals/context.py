@@ -16,6 +16,7 @@ CONTEXT = (
     "first_day",
     "few_days",
     "first_week",
+    "few_weeks",
     "untried_day",
     "untimed",
     "fine_step",
@@ -25,14 +26,21 @@ CONTEXT = (
     "smooth",
     "heavy_tails",
     "wide_band",
+    "steady",
+    "one_step",
+    "excused",
+    "fatigue",
+    "bursty",
 )
 
 
 @stage
-def describe(baseline: Baseline, clock: Any, reading: Any, context: np.ndarray) -> None:
+def describe(baseline: Baseline, clock: Any, reading: Any, fatigue: float, common: float, context: np.ndarray) -> None:
+    """`fatigue` counts recent episodes. `common` is an error that is common when theirs are counted too."""
     levels, now, days = baseline.levels, baseline.now[0], baseline.days.now[0]
     rows, expert, floor = levels.now[0].rows, levels.now[0].expert, now.floor
     by_days = clock.timed and clock.step < DAY / 2 and expert != CYCLE
+    healthy = 2 * reading.band_up * reading.yardstick
     steps = math.log(clock.step / UNTIMED_STEP)
     facts = (
         _few(rows, 2000),
@@ -40,6 +48,7 @@ def describe(baseline: Baseline, clock: Any, reading: Any, context: np.ndarray) 
         1.0 * (by_days and not days.days_known),
         by_days * _few(days.days_known**2, 4),
         1.0 * (by_days and not days.weeks_known),
+        1.0 * (by_days and days.weeks_known < 2),
         1.0 * (by_days and now.untried),
         1.0 - clock.timed,
         min(max(-steps, 0.0), 3.0) / 3,
@@ -50,9 +59,25 @@ def describe(baseline: Baseline, clock: Any, reading: Any, context: np.ndarray) 
         - math.sqrt(min((levels.errors[expert, QUICK] + floor) / (levels.errors[expert, LONG] + floor), 1.0)),
         1 - min((levels.errors[expert, MEDIUM] + floor) / (math.sqrt(levels.squares[expert]) + floor), 1.0),
         1 - _few(reading.band_up + reading.band_down, 16),
+        levels.now[0].horizon / LONG,
+        1.0 * (levels.now[0].changes > 1 and max(abs(reading.change), abs(reading.error * reading.spread)) < 1.5 * levels.now[0].resolution),
+        _excused(reading),
+        1 - _few(fatigue * fatigue, 9),
+        1 - min(healthy / common, 1.0) if common > healthy else 0.0,
     )
     for at, fact in enumerate(facts):
         context[at] = fact
+
+
+@inline
+def _excused(reading: Any) -> float:
+    """1 where a row is far outside the band, yet earlier days went as far, as fast, at about this time."""
+    usual = max(reading.usual_rise, reading.usual_drop)
+    if math.isnan(usual) or abs(reading.departure) <= 1:
+        return 0.0
+    inside = 1 - max(reading.above, reading.below, 0.0) / abs(reading.error)
+    sudden = usual / (usual + reading.spread * reading.band_up)
+    return inside * sudden * min(usual / (abs(reading.change) + reading.noise), 1.0) ** 2
 
 
 @inline

@@ -35,15 +35,21 @@ def measure(departure: Departure, reading: Any, views: np.ndarray) -> None:
     short = max(settings.short / reading.step, settings.short_rows)
     long = max(settings.long / reading.step, settings.long_rows)
     up, down = settings.clip * reading.band_up, settings.clip * reading.band_down
-    error = min(max(reading.slow_error, -down), up) + 1e-100
+    error = min(max(reading.slow_error, -down), up) * reading.slow_yardstick + 1e-100
     now.short += (error - now.short) / short
     now.long += (error - now.long) / long
-    beyond = min(max(_beyond(reading.mean_above, reading.mean_below), -down), up) + 1e-100
-    now.beyond += (beyond - now.beyond) / short
-    views[0, MEASURE], views[1, MEASURE], views[2, MEASURE] = reading.error, now.short, now.long
-    views[3, MEASURE], views[4, MEASURE] = _beyond(reading.above, reading.below), now.beyond
+    beyond = min(max(_beyond(reading.mean_above, reading.mean_below), -down), up) * reading.slow_yardstick
+    now.beyond += (beyond + 1e-100 - now.beyond) / short
+    views[0, MEASURE] = reading.error * reading.yardstick
+    views[1, MEASURE] = _beyond(reading.above, reading.below) * reading.yardstick
+    views[2, MEASURE], views[3, MEASURE], views[4, MEASURE] = now.short, now.long, now.beyond
+    views[0, UNIT] = views[1, UNIT] = reading.yardstick
+    views[2, UNIT] = views[3, UNIT] = views[4, UNIT] = reading.slow_yardstick
     views[5, MEASURE] = math.nan if math.isnan(reading.shortfall) else max(reading.shortfall, 0.0)
     views[5, UNIT] = 2 * reading.swing
+    if reading.untried:  # nothing is known of such a day, and its errors would hide later faults
+        now.short = now.long = now.beyond = 0.0
+        views[2, MEASURE] = views[3, MEASURE] = views[4, MEASURE] = views[5, MEASURE] = math.nan
 
 
 @inline
@@ -56,9 +62,9 @@ SIGNAL = Signal(
     name="departure",
     views=(
         View("error", "higher than expected", "lower than expected"),
+        View("beyond", "higher than expected", "lower than expected"),
         View("short", *_STAYING),
         View("long", *_STAYING),
-        View("beyond", "higher than expected", "lower than expected"),
         View("short_beyond", *_STAYING),
         View("shortfall", "an expected peak is missing"),
     ),

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from htmdet.baseline.tails import MEDIAN, RARE, RECENT, TOP, Tails, make_tails, teach_tails
+from htmdet.baseline.tails import COMMON, MEDIAN, RARE, RECENT, TOP, Tails, make_tails, teach_tails
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.errors import ConfigError
@@ -24,8 +24,9 @@ from htmdet.signals.roster import SIGNALS, VIEWS
 from htmdet.signals.signal import MEASURE, UNIT
 from htmdet.state.fields import Scratch, Shared
 
-FEATURES = ("rare", "top", "record", "recent")
-INPUTS = (*(f"{view}.{feature}" for view in VIEWS for feature in FEATURES), *CONTEXT)
+FEATURES = ("common", "rare", "top", "record", "recent")
+OF_THE_BAND = ("band.departure", "band.lasting", "band.gross")  # set against the healthy rows alone
+INPUTS = (*(f"{view}.{feature}" for view in VIEWS for feature in FEATURES), *OF_THE_BAND, *CONTEXT)
 HIDDEN = 16
 SHIPPED = Path(__file__).with_name("judge.json")
 VIEW, SIGN, CAUSE = range(3)
@@ -36,7 +37,8 @@ _TRACKS = [
     for sign, words in ((1, view.high), (-1, view.low))
     if words
 ]
-_FEATURE_COUNT, FIRST_CONTEXT = len(FEATURES), len(INPUTS) - len(CONTEXT)
+_ERROR_TRACK = [view for view, _, _ in _TRACKS].index(list(VIEWS).index("departure.error"))
+_FEATURE_COUNT, _BAND_COUNT, FIRST_CONTEXT = len(FEATURES), len(OF_THE_BAND), len(INPUTS) - len(CONTEXT)
 
 
 class JudgeConfig(Settings):
@@ -44,7 +46,7 @@ class JudgeConfig(Settings):
         default=None, description="A file of fitted weights, in place of the shipped one."
     )
     rarity: PositiveShare = Field(
-        default=0.08, description="Share of blocks of rows in which a view counts as rare."
+        default=0.04, description="Share of blocks of rows in which a view counts as rare."
     )
     margin: Positive = Field(
         default=0.25, description="Share of a view's unit that is added to its usual reach."
@@ -114,11 +116,13 @@ def clear_views(judge: Judge) -> None:
 
 
 @stage
-def weigh(judge: Judge) -> tuple[float, float, int]:
+def weigh(judge: Judge, reading: Any, gross: float) -> tuple[float, float, int]:
     """Returns the network's evidence, that of any decisive view, and the cause that did most for them."""
     inputs, hidden, weights = judge.inputs, judge.hidden, judge.weights
     for at in range(FIRST_CONTEXT):
         inputs[at] = 0
+    for at, ratio in enumerate((abs(reading.departure) - 1, 4 * (reading.lasting - 1), 16 * gross * gross)):
+        inputs[FIRST_CONTEXT - _BAND_COUNT + at] = _tempered(max(ratio, 0.0))
     stir, alone, most, cause = 0.0, 0.0, 0.0, 0
     for track in range(len(judge.tracks)):
         view, marks = judge.tracks[track, VIEW], judge.usual.marks[track]
@@ -161,7 +165,8 @@ def _set_features(judge: Judge, first: int, excess: float, marks: np.ndarray, ma
         * max(excess - marks[TOP] + marks[MEDIAN], 0.0)
         / (marks[TOP] - marks[MEDIAN] + margin)
     )
-    for at, ratio in enumerate((rare, top * top, record, recent)):
+    common = excess / (marks[COMMON] - marks[MEDIAN] + margin) / 4
+    for at, ratio in enumerate((common, rare, top * top, record, recent)):
         judge.inputs[first + at] = max(judge.inputs[first + at], _tempered(ratio))
     return rare
 
@@ -170,6 +175,11 @@ def _set_features(judge: Judge, first: int, excess: float, marks: np.ndarray, ma
 def _tempered(ratio: float) -> float:
     """Like `log(1 + ratio)` while that is small, but cheaper, and never above 4."""
     return 4 - 4 / math.sqrt(math.sqrt(1 + ratio))
+
+
+@inline
+def common_error(judge: Judge) -> float:
+    return judge.usual.marks[_ERROR_TRACK, RARE]
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from htmdet import Config, Detector, replay_alarms
-from htmdet.signals.judge import FEATURES, FIRST_CONTEXT, INPUTS
+from htmdet.signals.judge import FIRST_CONTEXT, INPUTS
 from nab_runner.fitting.lessons import Lesson
 
 BLOCK = 48  # healthy rows in a bag
@@ -36,9 +36,9 @@ def harvest(lesson: Lesson, config: Config) -> Harvest:
     # An open incident raises no further alarm, so only the start of a false one counts against the judge.
     rows = np.arange(len(scores))
     opened = np.maximum.accumulate(np.where(incident & ~np.roll(incident, 1), rows, 0))
-    counted = lesson.healthy & warm & (~incident | (lesson.healthy[opened] & (rows - opened < BLOCK // 4)))
+    counted = lesson.healthy & warm & (~incident | alarms | (lesson.healthy[opened] & (rows - opened < BLOCK // 4)))
     features = inputs[:, :FIRST_CONTEXT]
-    records = np.tile(np.array(FEATURES) == "record", FIRST_CONTEXT // len(FEATURES))
+    records = np.array([name.endswith((".record", ".gross")) for name in INPUTS[:FIRST_CONTEXT]])
     orders = [
         np.where(incident & ~alarms, 0, evidence),
         features @ np.ones(FIRST_CONTEXT, "f4"),

@@ -8,8 +8,9 @@ import numpy as np
 from htmdet.signals.judge import FIRST_CONTEXT, HIDDEN, INPUTS
 from nab_runner.fitting.bags import Bags
 
-REVIEW_EVERY = 20  # steps between looks for each bag's strongest row
-EASY = -7.0  # log-odds below which a healthy bag no longer pulls
+REVIEW_EVERY = 25  # steps between looks for each bag's strongest row
+LEAST_PULL = 0.05
+EASY = -6.0  # log-odds below which a healthy bag no longer pulls
 
 
 class Stakes(NamedTuple):
@@ -24,10 +25,11 @@ class Stakes(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    steps: int = 700
-    rate: float = 0.02
-    decay: float = 0.15
-    context_decay: float = 0.5
+    steps: int = 1500
+    rate: float = 0.01
+    decay: float = 0.07
+    context_decay: float = 0.15
+    trust: float = 0.5  # the doubt in a healthy bag, as a share of that in a due one
     seed: int = 0
 
 
@@ -52,7 +54,7 @@ def fit(bags: Sequence[tuple[str, Bags]], stakes: Mapping[str, Stakes], recipe: 
                 np.concatenate([streams[0], streams[1][hard]]),
             )
         hidden, odds = _forward(rows, weights)
-        pull = _pull(odds, len(due), stream, table).astype(np.float32)
+        pull = _pull(odds, len(due), stream, table, min(3 * step / recipe.steps, 1), recipe).astype(np.float32)
         inner = pull[:, None] * (hidden > 0) * weights[2].astype(np.float32)
         decays = np.where(np.arange(len(INPUTS)) < FIRST_CONTEXT, recipe.decay, recipe.context_decay)[:, None]
         gradients = [
@@ -88,13 +90,16 @@ def _strongest(bags: np.ndarray, weights: list[np.ndarray]) -> tuple[np.ndarray,
     return bags[np.arange(len(bags)), odds.argmax(axis=1)], odds.max(axis=1)
 
 
-def _pull(odds: np.ndarray, due: int, stream: np.ndarray, table: np.ndarray) -> np.ndarray:
+def _pull(odds: np.ndarray, due: int, stream: np.ndarray, table: np.ndarray, ripeness: float, recipe: Recipe) -> np.ndarray:
     """The loss's slope in each bag's log-odds. The first `due` bags should alarm."""
     miss, false_alarm, doubt, ranking = table[stream].T
+    doubt = doubt * ripeness + 1e-18  # at first every label pulls, or a bad start could never be left
     is_due = np.arange(len(odds)) < due
     sign, powers = np.where(is_due, 1, -1), np.exp(np.clip(odds.astype(float), -40, 40))
     right = 1 / (1 + powers**-sign)
-    pull = -sign * np.where(is_due, miss, false_alarm) * right * (1 - right) / (right + doubt)
+    # However sure the judge is, a false alarm pulls a little, or alarming on everything would be a resting place.
+    belief = np.where(is_due, right / (right + doubt), right / (right + doubt * recipe.trust) + LEAST_PULL)
+    pull = -sign * np.where(is_due, miss, false_alarm) * (1 - right) * belief
 
     rivals = np.bincount(stream[due:], powers[due:], len(table)) + 1e-30
     first = powers[:due] / (powers[:due] + rivals[stream[:due]])
