@@ -20,10 +20,12 @@ from htmdet.htm.settings import (
     TimeConfig,
     ValueConfig,
 )
+from htmdet.models.multi.settings import ChannelsConfig
 from htmdet.settings import Settings, changed, insist
 from htmdet.signals.episode import EpisodeConfig
 from htmdet.signals.judge import JudgeConfig
 from htmdet.signals.roster import SignalsConfig
+from htmdet.signals.unrest import UnrestConfig
 
 
 class Config(Settings):
@@ -49,6 +51,8 @@ class Config(Settings):
     pooler: PoolerConfig = PoolerConfig()
     memory: MemoryConfig = MemoryConfig()
     score: ScoreConfig = ScoreConfig()
+    unrest: UnrestConfig = UnrestConfig()
+    channels: ChannelsConfig = ChannelsConfig()
     alarm: AlarmConfig = AlarmConfig()
 
     @property
@@ -61,6 +65,9 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.value.encoder == "given":
+            insist(not self.blind, f"the {self.preset} preset takes no encoder: name first-order or nupic")
+            insist(self.value_range is None, "an encoder has its own range: leave out value_range")
         if self.value_range is not None:
             insist(
                 self.needs_range, f"the {self.preset} preset finds the range itself: leave out value_range"

@@ -30,7 +30,8 @@ def explain(cause: int, value: float, expected: float, low: float, high: float, 
     if cause in (causes.HIGH_FOR_TIME, causes.LOW_FOR_TIME) and wall != NO_TIME:
         time = EPOCH + timedelta(microseconds=int(wall) // 1000)
         when = f" on a {_DAYS[time.weekday()]}" + f" at {time:%H:%M}" * (time.hour + time.minute > 0)
-    return f"{figure}, where {usual} is usual{when}"
+    lead = "now " * figure.startswith("-")  # a spreadsheet would take a leading minus for a formula
+    return f"{lead}{figure}, where {usual} is usual{when}"
 
 
 def _figures(value: float, low: float, high: float) -> list[str]:

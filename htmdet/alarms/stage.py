@@ -30,6 +30,7 @@ from htmdet.state.fields import Scratch
 SENSITIVITY_SPAN = 16.0  # evidence needed at sensitivity 0 over that needed at 1
 RELEASE = 0.5  # share of the evidence for an alarm that keeps its incident going
 ONSET = 3  # rows in which growing evidence is still the same alarm's
+FAINT_ROWS = 64
 NO_SILENCES = np.zeros((0, 2), np.int64)
 
 
@@ -172,7 +173,10 @@ def _judge(alarms: Alarms, result: Any, value: float, departure: float, instant:
         settled = now.rows - now.last_alarm >= ONSET
         if not (allowed and settled and score > _moved(now.peak, alarms.escalation)):
             now.peak = max(now.peak, score)
-            if score >= alarms.release:
+            # A budget may lower the threshold so far that only the end of its own rise closes an incident.
+            if score >= alarms.release or (
+                score >= result.threshold and now.rows - now.last_alarm < FAINT_ROWS
+            ):
                 now.quiet_until = max(now.quiet_until, now.rows + alarms.hold)
             return
     elif now.open:

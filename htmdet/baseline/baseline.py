@@ -11,6 +11,7 @@ from htmdet.baseline import season as s
 from htmdet.baseline.calendar import Calendar, follow_clock_change, foresee_month, make_calendar, teach_month
 from htmdet.baseline.clock import DAY, is_weekend, rows_in
 from htmdet.baseline.cycle import Cycle, make_cycle, pass_rows, teach_cycle
+from htmdet.baseline.drift import Drift, make_drift, measure_drift, teach_drift
 from htmdet.baseline.levels import CALENDAR, CYCLE, FLAT, LONG, MEDIUM, QUICK, SHORT, Levels, make_levels
 from htmdet.baseline.season import Season, make_season
 from htmdet.baseline.settings import BaselineConfig
@@ -33,6 +34,7 @@ class Baseline(NamedTuple):
     cycle: Cycle
     levels: Levels
     healthy: Tails
+    drift: Drift
     centres: np.ndarray  # [expert], at the latest row
     residuals: Scratch  # [expert]
     errors: Scratch  # [UP | ... | LASTING_DOWN]
@@ -50,6 +52,7 @@ def make_baseline(config: BaselineConfig) -> Baseline:
         cycle=make_cycle(config.cycle),
         levels=make_levels(config.level),
         healthy=make_tails(LASTING_DOWN + 1, config.band_rarity),
+        drift=make_drift(config.drift, config.band_rarity),
         centres=np.zeros(lv.EXPERTS),
         residuals=np.zeros(lv.EXPERTS),
         errors=np.zeros(LASTING_DOWN + 1),
@@ -57,6 +60,7 @@ def make_baseline(config: BaselineConfig) -> Baseline:
             last=math.nan,
             position=0,  # of the last value
             taught=0,  # the position of the last one learnt
+            turns=0.0,  # of the cycle, so far
             origin=0.0,
             lasting=0.0,  # the recent mean error
             phase=0.0,
@@ -71,7 +75,7 @@ def make_baseline(config: BaselineConfig) -> Baseline:
 
 @inline
 def is_ready(baseline: Baseline) -> bool:
-    return baseline.levels.now[0].rows >= lv.FIRST_ROWS
+    return baseline.levels.now[0]["rows"] >= lv.FIRST_ROWS
 
 
 @inline
@@ -80,7 +84,8 @@ def phase_at(baseline: Baseline, clock: Any, time: float, position: float) -> fl
     period = baseline.turns.now[0].period
     if clock.timed and baseline.levels.now[0].expert != CYCLE:
         return time / DAY - math.floor(time / DAY) if clock.step < DAY / 2 else math.nan
-    return position % period / period if period and period == math.floor(period) else math.nan
+    turns = baseline.now[0].turns + (position - baseline.now[0].position) / period
+    return turns - math.floor(turns) if period else math.nan
 
 
 @stage
@@ -96,13 +101,17 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
         _resume(baseline, clock)
     before = centres[FLAT], centres[CALENDAR], centres[CYCLE]
     _find_centres(baseline, clock, value)
+    if baseline.turns.now[0].period:
+        now.turns += (clock.position - now.position) / baseline.turns.now[0].period
     now.last, now.position = value, clock.position
     if not is_ready(baseline):
         now.origin, reading.expected = value, math.nan
         return
 
     lv.set_spans(levels, clock)
-    expert = levels.now[0].expert if not math.isnan(centres[levels.now[0].expert]) else FLAT
+    if math.isnan(centres[levels.now[0].expert]):
+        lv.choose(levels, False, False, 0.0)
+    expert = levels.now[0].expert
     horizon = lv.horizon_after(levels, levels.now[0].idle)
     if now.untried and expert == CALENDAR and levels.now[0].idle < levels.spans[SHORT]:
         horizon = min(horizon, SHORT)
@@ -110,14 +119,20 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
     now.share, now.floor = lv.hourly_share(levels, now.phase), lv.least_spread(levels, size)
     reading.expected = centres[expert] + levels.means[expert, horizon]
     reading.spread = max(levels.errors[expert, horizon] * now.share, now.floor)
+    if horizon > levels.now[0].horizon and expert != FLAT:  # a new season has yet to show how far off it gets
+        youth = 1 - levels.rows[expert] / (s.WEEK / 2 * _period_rows(baseline, clock, expert))
+        reading.spread = max(reading.spread, youth * levels.settings[0].unproved * levels.errors[FLAT, LONG])
+    # The band reaches as many spreads at any horizon, and so widens when a slower level takes over.
+    usual_spread = max(levels.errors[expert, levels.now[0].horizon], now.floor / now.share)
     reading.noise = max(levels.errors[expert, QUICK] * now.share, now.floor)
     reading.swing = max(levels.errors[FLAT, LONG], now.floor)
     slow_spread = max(levels.errors[expert, LONG] * now.share, now.floor)
     reading.error = (value - reading.expected) / reading.spread
     reading.slow_error = (value - centres[expert] - levels.means[expert, LONG]) / slow_spread
     reading.height = (value - levels.means[FLAT, LONG]) / reading.swing
-    now.yardstick = reading.yardstick = lv.yardstick(levels, expert, reading.spread / now.share, now.floor, False)
+    now.yardstick = reading.yardstick = lv.yardstick(levels, expert, usual_spread, now.floor, False)
     reading.slow_yardstick = lv.yardstick(levels, expert, slow_spread / now.share, now.floor, True)
+    reading.slow_spread = slow_spread
     reading.share, reading.untried = now.share, now.untried
     reading.offset = value - now.origin
     foreseen = centres[expert] - before[expert]
@@ -125,7 +140,8 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
         0.0 if reading.interrupted or math.isnan(foreseen) else foreseen
     )
     _set_against_envelope(baseline, clock, reading, horizon, slow_spread)
-    _set_against_band(baseline, clock, reading)
+    _set_against_band(baseline, clock, reading, horizon > levels.now[0].horizon)
+    measure_drift(baseline.drift, clock, reading)
 
 
 @stage
@@ -151,7 +167,7 @@ def _find_centres(baseline: Baseline, clock: Any, value: float) -> None:
     centres[CALENDAR] = math.nan
     if clock.timed:
         weekend = is_weekend(clock.time)
-        centres[CALENDAR] = s.foresee(days, clock.time, clock.step, weekend)
+        centres[CALENDAR] = s.foresee(days, clock.time, clock.step)
         now.monthly = monthly_part(baseline, foresee_month(baseline.calendar, clock.wall), now.share)
         centres[CALENDAR] += now.monthly
         s.note_row(days, value)
@@ -161,14 +177,12 @@ def _find_centres(baseline: Baseline, clock: Any, value: float) -> None:
         now.untried = known > 0 and 2 * alike <= known
     period = baseline.cycle.now[0].period
     turns.now[0].width = max(math.ceil(period / s.SLOTS_A_PERIOD), 1)
-    in_days = period * clock.step / DAY
+    in_days, tolerance = period * clock.step / DAY, days.settings[0].tolerance
     daily = (
-        clock.timed
-        and in_days > 0.5
-        and abs(in_days / math.floor(in_days + 0.5) - 1) < days.settings[0].peak_width
-    )
+        clock.timed and min(abs(in_days - 1), abs(in_days / s.WEEK - 1)) < tolerance
+    )  # the calendar has it
     s.set_period(turns, 0.0 if daily else period)
-    centres[CYCLE] = s.foresee(turns, clock.position, 1.0, False)
+    centres[CYCLE] = s.foresee(turns, clock.position, 1.0)
     s.note_row(turns, value)
     for expert in range(lv.EXPERTS):
         baseline.residuals[expert] = value - centres[expert]
@@ -180,13 +194,22 @@ def _set_against_envelope(
 ) -> None:
     """With no season to go by, the envelope is the expected value itself."""
     levels = baseline.levels
+    # An event that always alarms leaves no trace in the errors, so a short cycle wins a tie.
+    tie = (
+        levels.settings[0].switch
+        if baseline.turns.now[0].period * clock.step < DAY
+        or baseline.cycle.now[0].misfit < baseline.cycle.settings[0].takeover
+        else 1.0
+    )
     by_cycle = not math.isnan(baseline.centres[CYCLE]) and (
-        math.isnan(baseline.centres[CALENDAR]) or lv.misfit(levels, CYCLE) < lv.misfit(levels, CALENDAR)
+        math.isnan(baseline.centres[CALENDAR]) or lv.misfit(levels, CYCLE) < tie * lv.misfit(levels, CALENDAR)
     )
     season, expert = (baseline.turns, CYCLE) if by_cycle else (baseline.days, CALENDAR)
     reading.above, reading.below = reading.error, -reading.error
     reading.mean_above, reading.mean_below = reading.slow_error, -reading.slow_error
-    reading.usual_rise = reading.usual_drop = reading.shortfall = math.nan
+    reading.usual_rise = reading.usual_drop = reading.envelope = reading.outside = reading.shortfall = (
+        math.nan
+    )
     if math.isnan(baseline.centres[expert] + season.envelope[s.HIGH]):
         return
     envelope, month = season.envelope, baseline.calendar.now[0]
@@ -203,6 +226,12 @@ def _set_against_envelope(
         envelope[s.RISE] + higher - lower,
         envelope[s.DROP] + higher - lower,
     )
+    reading.outside = min(
+        max(reading.above, reading.below) * reading.spread,
+        max(slow_value - envelope[s.HIGH] - higher, lower - envelope[s.LOW] - slow_value),
+    )
+    reading.monthly = baseline.now[0].monthly * (not by_cycle)
+    reading.envelope = envelope[s.HIGH] + envelope[s.LOW]
     reading.shortfall = season.now[0].shortfall + min(levels.means[expert, MEDIUM], 0.0) * (
         levels.now[0].expert != expert
     )
@@ -216,20 +245,32 @@ def reach(baseline: Baseline, track: int, least: float) -> float:
 
 
 @stage
-def _set_against_band(baseline: Baseline, clock: Any, reading: Any) -> None:
+def _set_against_band(baseline: Baseline, clock: Any, reading: Any, far_ahead: bool) -> None:
     now, error, errors = baseline.now[0], reading.error, baseline.errors
     reading.band_up, reading.band_down = reach(baseline, UP, 1.0), reach(baseline, DOWN, 1.0)
     settings = baseline.settings[0]
     rows = min(rows_in(clock, settings.lasting, baseline.levels.settings[0].ratio), settings.lasting_rows)
-    now.lasting += (min(max(error, -reading.band_down), reading.band_up) + 1e-100 - now.lasting) / rows
+    # No single row can make the mean stand out.
+    up, down = (
+        min(reading.band_up, 2 * reach(baseline, LASTING_UP, 0.5)),
+        min(reading.band_down, 2 * reach(baseline, LASTING_DOWN, 0.5)),
+    )
+    now.lasting += (min(max(error, -down), up) + 1e-100 - now.lasting) / rows
     side, lasting_side = (UP, LASTING_UP) if error > 0 else (DOWN, LASTING_DOWN)
     # The mean counts only as far as the row bears it out, so that recovery shows at once.
     lasting = min(now.lasting if error > 0 else -now.lasting, abs(error)) / reach(baseline, lasting_side, 0.5)
+    if far_ahead:  # errors from a slower level last longer than the usual ones do
+        lasting = 0.0
     reading.departure = math.copysign(max(abs(error) / reach(baseline, side, 1.0), min(lasting, 1.0)), error)
     reading.lasting = max(lasting, 0.0)
     # What the season excuses, such as a job that is late, must not widen the band all day.
-    size = min(abs(error), max(reading.above, reading.below, 0.0) + reach(baseline, side, 1.0) * EXCUSED_REACH)
-    errors[UP], errors[LASTING_UP] = math.copysign(min(size * now.yardstick, 1e30), error), now.lasting * now.yardstick
+    size = min(
+        abs(error), max(reading.above, reading.below, 0.0) + reach(baseline, side, 1.0) * EXCUSED_REACH
+    )
+    errors[UP], errors[LASTING_UP] = (
+        math.copysign(min(size * now.yardstick, 1e30), error),
+        now.lasting * now.yardstick,
+    )
     errors[DOWN], errors[LASTING_DOWN] = -errors[UP], -errors[LASTING_UP]
 
 
@@ -255,23 +296,44 @@ def teach(baseline: Baseline, clock: Any, reading: Any, healthy: bool) -> None:
     if not is_ready(baseline):
         lv.start_levels(levels, value)
         return
-    if healthy or not baseline.cycle.now[0].period:  # an incident must not cost a cycle that is known
+    in_use = levels.now[0].expert == CYCLE
+    if healthy or not in_use:  # an incident must not cost a cycle that serves
         pass_rows(baseline.cycle, clock.position - now.taught - 1)
         now.taught = clock.position
-        teach_cycle(baseline.cycle, value, abs(reading.height) * reading.swing, levels.settings[0].outlier * reading.swing)
+        teach_cycle(
+            baseline.cycle,
+            value,
+            abs(reading.height) * reading.swing,
+            levels.settings[0].outlier * reading.swing,
+            in_use,
+        )
     if not healthy:
         levels.now[0].idle += 1
         return
-    if levels.now[0].expert == CALENDAR:
+    if levels.now[0].expert == CALENDAR and not now.untried:
         follow_clock_change(baseline.calendar, baseline.days, clock, levels.errors[CALENDAR, LONG])
     lv.teach_levels(levels, baseline.residuals, now.phase, now.share, now.floor, now.untried != 0)
     teach_tails(baseline.healthy, baseline.errors, clock)
-    day, turn = DAY / clock.step, baseline.turns.now[0].period
-    lv.choose(levels, _has_proved(baseline, CALENDAR, day), _has_proved(baseline, CYCLE, turn), turn if levels.now[0].expert == CYCLE else day)
+    teach_drift(baseline.drift, clock)
+    calendar, cycle = (
+        _has_proved(baseline, clock, CALENDAR, baseline.days),
+        _has_proved(baseline, clock, CYCLE, baseline.turns),
+    )
+    lv.choose(levels, calendar, cycle, _period_rows(baseline, clock, levels.now[0].expert))
 
 
 @inline
-def _has_proved(baseline: Baseline, expert: int, period_rows: float) -> bool:
-    return not math.isnan(baseline.centres[expert]) and baseline.levels.rows[expert] > max(
-        lv.FIRST_ROWS, period_rows / lv.PHASES
-    )
+def _period_rows(baseline: Baseline, clock: Any, expert: int) -> float:
+    return baseline.turns.now[0].period if expert == CYCLE else DAY / clock.step
+
+
+@inline
+def _has_proved(baseline: Baseline, clock: Any, expert: int, season: Season) -> bool:
+    levels = baseline.levels
+    if math.isnan(baseline.centres[expert]) or levels.rows[expert] <= max(
+        lv.FIRST_ROWS, _period_rows(baseline, clock, expert) / lv.PHASES
+    ):
+        return False
+    # On a ramp the echoes fit well, until one more joins them and their median leaps.
+    leeway = 1.0 if season.now[0].days_known == s.WEEK else 0.5
+    return abs(levels.means[expert, LONG]) <= leeway * levels.errors[FLAT, LONG]

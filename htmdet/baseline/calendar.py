@@ -1,30 +1,35 @@
 """What only the calendar has: days of the month, and days that move by an hour when clocks change."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from htmdet.baseline import season as s
 from htmdet.baseline.clock import DAY, HOUR
+from htmdet.baseline.levels import FIRST_ROWS
 from htmdet.baseline.season import Season
 from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
+from htmdet.state.fields import Grows
 
 MONTHS = 3
+LEEWAY = 0.2  # of a monthly job's size, which so few echoes fix only roughly
 HOURS = 24 * (31 * MONTHS + 2)
 EARLY, ON_TIME, LATE = range(3)
 
 
 class Calendar(NamedTuple):
-    hours: np.ndarray  # ring: the mean departure from the day's and the week's pattern
+    """`hours` is a ring of each hour's mean departure from the day's and the week's pattern."""
+
+    hours: Annotated[np.ndarray, Grows(HOURS, blank=math.nan, whole_after=FIRST_ROWS)]
     errors: np.ndarray  # [EARLY | ON_TIME | LATE]: of the centre, were the day to come an hour so
     now: np.ndarray
 
 
 def make_calendar() -> Calendar:
     return Calendar(
-        hours=np.full(HOURS, np.nan, np.float32),
+        hours=np.zeros(0, np.float32),
         errors=np.zeros(LATE + 1),
         now=record(
             hour=0, rows=0, mean=0.0, effect_hour=0, effect=0.0, highest=0.0, lowest=0.0, knots=0, compared=0
@@ -36,7 +41,7 @@ def make_calendar() -> Calendar:
 def teach_month(calendar: Calendar, wall: float, departure: float) -> None:
     now, hour = calendar.now[0], math.floor(wall / HOUR)
     if hour > now.hour or hour < now.hour - HOURS:
-        if now.rows:
+        if now.rows and len(calendar.hours):
             calendar.hours[now.hour % HOURS] = now.mean
             for skipped in range(now.hour + 1, min(hour, now.hour + HOURS) + 1):
                 calendar.hours[skipped % HOURS] = math.nan
@@ -52,7 +57,11 @@ def foresee_month(calendar: Calendar, wall: float) -> float:
     if hour != now.effect_hour:
         now.effect_hour, now.effect = hour, month_effect(calendar, hour)
         before, after = month_effect(calendar, hour - 1), month_effect(calendar, hour + 1)
-        now.highest, now.lowest = max(before, now.effect, after), min(before, now.effect, after)
+        margin = LEEWAY * abs(now.effect)
+        now.highest, now.lowest = (
+            max(before, now.effect + margin, after),
+            min(before, now.effect - margin, after),
+        )
     return now.effect
 
 
@@ -66,7 +75,7 @@ def month_effect(calendar: Calendar, hour: int) -> float:
     for _ in range(MONTHS):
         length = _day_of_month(month_end)
         then = (month_end if is_last else month_end - length + date) * 24 + hour % 24
-        known = (is_last or date < length) and 0 < calendar.now[0].hour - then < HOURS
+        known = (is_last or date < length) and 0 < calendar.now[0].hour - then < len(calendar.hours)
         echo = calendar.hours[then % HOURS] if known else math.nan
         for other in (first, second):
             agreed = echo if abs(echo) < abs(other) else other

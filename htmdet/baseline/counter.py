@@ -9,8 +9,8 @@ from htmdet.compiled.arrays import record
 from htmdet.compiled.bits import popcount
 from htmdet.compiled.jit import inline, stage
 
-FIRST_ROWS, FIRST_RISES = 32, 6  # a stream that has never fallen is a counter after these
-SPACING = 1.125  # times the age at the last that counted, so that one climb is not six rises
+FIRST_ROWS, FIRST_RISES = 32, 4  # a stream that has never fallen is a counter after these
+SPACING = 1.125  # times the age at the last that counted, so that one climb is not several rises
 LATER_RISES = 2000  # one that has fallen, after this many rises in a row
 RISES_A_RESTART = 8
 FALLS, AMONG = 4, 16  # a counter that falls this often among its latest changes is a gauge
@@ -20,7 +20,9 @@ def make_counter() -> np.ndarray:
     return record(
         active=0,
         rows=0,
-        rises=0, spaced=0, spaced_at=0,
+        rises=0,
+        spaced=0,
+        spaced_at=0,
         restarts=0,
         has_fallen=0,
         latest_falls=0,

@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from htmdet.baseline.season import WEEK
 from htmdet.baseline.settings import CycleConfig
 from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
@@ -34,7 +35,19 @@ def make_cycle(config: CycleConfig) -> Cycle:
         settings=constants(config),
         values=np.zeros(0, np.float32),
         lags=np.zeros((MISFITS + 1, 0), np.float32),
-        now=record(rows=0, since_review=0, lag=0, period=0.0, misfit=1.0, origin=0.0, scale=0.0, height=0.0, first_height=0.0, second_height=0.0),
+        now=record(
+            rows=0,
+            since_review=0,
+            lag=0,
+            period=0.0,
+            estimate=0.0,
+            misfit=1.0,
+            origin=0.0,
+            scale=0.0,
+            height=0.0,
+            first_height=0.0,
+            second_height=0.0,
+        ),
     )
 
 
@@ -49,7 +62,7 @@ def pass_rows(cycle: Cycle, count: int) -> None:
 
 
 @stage
-def teach_cycle(cycle: Cycle, value: float, height: float, least_scale: float) -> None:
+def teach_cycle(cycle: Cycle, value: float, height: float, least_scale: float, in_use: bool) -> None:
     """`height` is its distance from the mean. Differences count up to what has been reached twice of late."""
     now, values, sums = cycle.now[0], cycle.values, cycle.lags[SUMS]
     if not now.rows:
@@ -69,7 +82,7 @@ def teach_cycle(cycle: Cycle, value: float, height: float, least_scale: float) -
     now.rows += 1
     now.since_review += 1
     if now.since_review >= REVIEW_EVERY:
-        _review(cycle, lags)
+        _review(cycle, lags, in_use)
         for row in range(len(values)):  # so that single precision keeps up with a ramp
             values[row] -= latest
         now.origin += latest
@@ -83,7 +96,7 @@ def _accumulate(sums: np.ndarray, earlier: np.ndarray, value: float, per_scale: 
 
 
 @stage
-def _review(cycle: Cycle, lags: int) -> None:
+def _review(cycle: Cycle, lags: int, in_use: bool) -> None:
     now, settings, total = cycle.now[0], cycle.settings[0], 0.0
     sums, rows, misfits = cycle.lags[SUMS], cycle.lags[ROWS], cycle.lags[MISFITS]
     fade = math.exp(-REVIEW_EVERY / settings.rows)
@@ -99,15 +112,20 @@ def _review(cycle: Cycle, lags: int) -> None:
     now.since_review, now.height = 0, 0.0
 
     lag, found = now.lag, _shortest_good_lag(cycle, min(now.rows // 2, LONGEST))
-    if not lag or (found and _should_move(cycle, lag, found)):
+    weekly = in_use and abs(found - WEEK * lag) <= lag // 2  # the season has a place for that
+    if not lag or (found and not weekly and _should_move(cycle, lag, found)):
         lag = found
-    fits = lag > 0 and misfits[lag - 1] < min(
-        settings.worst_misfit, 1 - settings.chance / math.sqrt(rows[lag - 1])
-    )
-    if fits and _rises_after(cycle, lag, lags):
-        now.lag, now.period, now.misfit = lag, _exact_period(cycle, lag, lags), misfits[lag - 1]
+    if in_use and now.lag and abs(lag - now.lag) <= now.lag // 8:
+        # It is kept for as long as it foresees best. A fault or a weekend pulls the dip aside for a while.
+        now.lag, now.misfit = lag, min(misfits[lag - 1], 1.0)
+        if now.misfit < settings.clean_misfit:
+            now.estimate += settings.settling * (_exact_period(cycle, lag, lags) - now.estimate)
+    elif lag and _is_a_cycle(cycle, lag, lags):
+        now.lag, now.estimate, now.misfit = lag, _exact_period(cycle, lag, lags), misfits[lag - 1]
     else:
-        now.lag, now.period, now.misfit = 0, 0.0, 1.0
+        now.lag, now.estimate, now.misfit = 0, 0.0, 1.0
+    whole = math.floor(now.estimate + 0.5)
+    now.period = whole if abs(now.estimate - whole) < max(0.02, whole / 1500) else now.estimate
 
 
 @inline
@@ -132,10 +150,15 @@ def _shortest_good_lag(cycle: Cycle, longest: int) -> int:
 
 
 @stage
-def _rises_after(cycle: Cycle, period: int, lags: int) -> bool:
+def _is_a_cycle(cycle: Cycle, period: int, lags: int) -> bool:
     """A cycle makes a dip. An anomaly makes a step, at the lag that reaches back to it."""
+    settings, rows = cycle.settings[0], cycle.lags[ROWS, period - 1]
+    if not cycle.lags[MISFITS, period - 1] < min(
+        settings.worst_misfit, 1 - settings.chance / math.sqrt(rows)
+    ):
+        return False
     for lag in range(period + 1, min(period + period // 2, lags) + 1):
-        if cycle.settings[0].worst_misfit * _mean(cycle, lag) > _mean(cycle, period):
+        if settings.worst_misfit * _mean(cycle, lag) > _mean(cycle, period):
             return True
     return False
 
@@ -167,5 +190,4 @@ def _exact_period(cycle: Cycle, lag: int, lags: int) -> float:
             0.0 if sharp and width > 1 else width * (before - after) / (2 * (before + after - 2 * at))
         )
         period, turns = floor / turns, turns * 2
-    whole = math.floor(period + 0.5)
-    return whole if abs(period - whole) < max(0.02, lag / 2000) else period
+    return period

@@ -8,7 +8,7 @@ import numpy as np
 from htmdet.baseline import levels as lv
 from htmdet.baseline.baseline import DOWN, UP, Baseline, is_ready, monthly_part, phase_at, reach
 from htmdet.baseline.calendar import month_effect
-from htmdet.baseline.clock import HOUR, is_weekend
+from htmdet.baseline.clock import HOUR
 from htmdet.baseline.season import centre_at
 from htmdet.compiled.jit import kernel, stage
 
@@ -21,14 +21,12 @@ def expect(baseline: Baseline, clock: Any, rows: float) -> tuple[float, float]:
     expert, centre = levels.now[0].expert, 0.0
     share = lv.hourly_share(levels, phase_at(baseline, clock, clock.time + seconds, clock.position + rows))
     if expert == lv.CALENDAR:
-        centre = centre_at(
-            baseline.days, clock.time + seconds, clock.step, is_weekend(clock.time + seconds), False
-        )
+        centre = centre_at(baseline.days, clock.time + seconds, clock.step, False)
         centre += monthly_part(
             baseline, month_effect(baseline.calendar, math.floor((clock.wall + seconds) / HOUR)), share
         )
     elif expert == lv.CYCLE:
-        centre = centre_at(baseline.turns, clock.position + rows, 1.0, False, False)
+        centre = centre_at(baseline.turns, clock.position + rows, 1.0, False)
     if math.isnan(centre):
         expert, centre = lv.FLAT, 0.0
     horizon = lv.horizon_after(levels, levels.now[0].idle + rows) if rows > 0 else lv.LONG

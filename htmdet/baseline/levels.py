@@ -139,7 +139,9 @@ def hourly_share(levels: Levels, phase: float) -> float:
 
 
 @stage
-def teach_levels(levels: Levels, residuals: np.ndarray, phase: float, share: float, floor: float, untried: bool) -> None:
+def teach_levels(
+    levels: Levels, residuals: np.ndarray, phase: float, share: float, floor: float, untried: bool
+) -> None:
     """Learn a healthy row: its value less each expert's centre, which is NaN where it has none.
 
     On a kind of day that is `untried`, the calendar is expected to be wrong, and only its quick levels learn.
@@ -207,6 +209,14 @@ def choose(levels: Levels, calendar: bool, cycle: bool, period_rows: float) -> N
     while horizon > QUICK and errors[horizon] > settings.preference * least:
         horizon -= 1
     served = now.expert != FLAT and ready[now.expert] and levels.rows[now.expert] > period_rows
-    now.doubts = now.doubts + 1 if served and (best == FLAT or (best == now.expert and horizon < now.horizon)) else 0
+    now.doubts = (
+        now.doubts + 1 if served and (best == FLAT or (best == now.expert and horizon < now.horizon)) else 0
+    )
     if not 0 < now.doubts < settings.patience * period_rows:
+        if now.expert == FLAT != best:  # what the hours showed was mostly the season
+            for hour in range(PHASES):
+                levels.hourly[SHARE, hour], levels.hourly[COUNT, hour] = (
+                    math.sqrt(levels.hourly[SHARE, hour]),
+                    0.0,
+                )
         now.expert, now.horizon = best, horizon

@@ -8,6 +8,7 @@ import numpy as np
 from htmdet.baseline import history as h
 from htmdet.baseline.baseline import DOWN, UP, Baseline, reach
 from htmdet.baseline.clock import DAY, WEEK
+from htmdet.baseline.drift import clear_drift
 from htmdet.baseline.levels import CALENDAR, CYCLE, EXPERTS, FIRST_ROWS, FLAT, HORIZONS, LONG
 from htmdet.baseline.season import Season
 from htmdet.baseline.tails import drop_open_blocks
@@ -15,6 +16,7 @@ from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
 
 LONG_PERIODS, EXCLUDED_PERIODS = 0.9, 3  # longer than a daily event can be, and than a weekend
+FIRST_WEEKEND = DAY / 6  # an episode this long on a kind of day not seen before is how such days are
 LEAST_FACTOR = 0.01  # so that a change of scale can be undone
 RELEARN_ROWS = 8 * FIRST_ROWS  # the weight that the spreads keep, as a number of rows
 MEAN_ERROR = math.sqrt(2 / math.pi)  # of a normal distribution, in standard deviations
@@ -32,6 +34,7 @@ def make_regime() -> Regime:
             time=0.0,
             position=0.0,
             rows=0,
+            untried=0,
             value=0.0,
             expected=0.0,
             values=0.0,
@@ -48,12 +51,13 @@ def make_regime() -> Regime:
 def open_stretch(regime: Regime, baseline: Baseline, clock: Any) -> None:
     stretch, days, turns = regime.stretch[0], baseline.days, baseline.turns
     stretch.time, stretch.position = _start(days, clock.time), _start(turns, float(clock.position))
-    stretch.rows = 0
+    stretch.rows, stretch.untried = 0, baseline.now[0].untried
     stretch.value = stretch.expected = stretch.values = stretch.expecteds = stretch.products = (
         stretch.changes
     ) = 0.0
     days.now[0].until, turns.now[0].until = stretch.time, stretch.position
     drop_open_blocks(baseline.healthy)  # which may hold its beginning
+    drop_open_blocks(baseline.drift.healthy)
 
 
 @inline
@@ -81,7 +85,10 @@ def close_stretch(regime: Regime, baseline: Baseline, clock: Any) -> None:
     stretch = regime.stretch[0]
     _close(baseline.days, stretch.time, clock.time)
     _close(baseline.turns, stretch.position, float(clock.position))
+    if stretch.untried and clock.time - stretch.time > FIRST_WEEKEND:
+        h.set_status(baseline.days.history, stretch.time, clock.time, h.HEALTHY)
     baseline.now[0].lasting = 0.0
+    clear_drift(baseline.drift)
 
 
 @stage
@@ -89,7 +96,9 @@ def _close(season: Season, start: float, end: float) -> None:
     now = season.now[0]
     now.until, periods = math.inf, (end - start) / now.period
     if now.period and periods > LONG_PERIODS:
-        h.set_status(season.history, start, end, h.EXCLUDED if periods > EXCLUDED_PERIODS else h.LONG_INCIDENT)
+        h.set_status(
+            season.history, start, end, h.EXCLUDED if periods > EXCLUDED_PERIODS else h.LONG_INCIDENT
+        )
 
 
 @stage
@@ -130,6 +139,7 @@ def accept_stretch(regime: Regime, baseline: Baseline, clock: Any) -> None:
         levels.squares[each] += trust * (squares / stretch.rows - levels.squares[each])
         levels.rows[each] = min(levels.rows[each], RELEARN_ROWS)
     levels.now[0].idle = baseline.now[0].lasting = 0.0
+    clear_drift(baseline.drift)
 
 
 @stage
@@ -169,3 +179,4 @@ def return_to_former(regime: Regime, baseline: Baseline, clock: Any) -> None:
         levels.squares[each] = (levels.errors[each, LONG] / MEAN_ERROR) ** 2
     levels.now[0].expert, change.until = change.expert, -math.inf
     levels.now[0].idle = baseline.now[0].lasting = 0.0
+    clear_drift(baseline.drift)

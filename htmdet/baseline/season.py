@@ -74,8 +74,8 @@ def set_period(season: Season, period: float) -> None:
 
 
 @stage
-def foresee(season: Season, time: float, step: float, lone_week: bool) -> float:
-    """The centre at the next row's time, or NaN. `lone_week` trusts a lone weekly echo in an incident."""
+def foresee(season: Season, time: float, step: float) -> float:
+    """The centre at the next row's time, or NaN."""
     now = season.now[0]
     h.close_slot(season.history, time)
     if not now.period or step > 1.5 * now.period:
@@ -86,14 +86,12 @@ def foresee(season: Season, time: float, step: float, lone_week: bool) -> float:
         ahead = time if step > 0.75 * now.width else (math.ceil(time / now.width - 0.5) + 0.5) * now.width
         follows = now.knots and ahead - knot[TIME] < 1.5 * now.width
         now.earlier = (
-            knot[CENTRE]
-            if follows or ahead == time
-            else centre_at(season, ahead - now.width, step, lone_week, False)
+            knot[CENTRE] if follows or ahead == time else centre_at(season, ahead - now.width, step, False)
         )
         now.shortfall = _shortfall(season, step)
         knot = season.knots[now.knots % KNOTS]
         now.knots += 1
-        knot[TIME], knot[CENTRE] = ahead, centre_at(season, ahead, step, lone_week, True)
+        knot[TIME], knot[CENTRE] = ahead, centre_at(season, ahead, step, True)
         knot[DUE], knot[GREATEST], knot[TOTAL], knot[ROWS] = season.envelope[PEAK], -math.inf, 0.0, 0.0
     if math.isnan(now.earlier):
         return knot[CENTRE]
@@ -128,12 +126,12 @@ def _shortfall(season: Season, step: float) -> float:
 
 
 @stage
-def centre_at(season: Season, time: float, step: float, lone_week: bool, with_envelope: bool) -> float:
-    now, values, statuses, sorting = season.now[0], season.echoes[0], season.echoes[1], season.sorting
+def centre_at(season: Season, time: float, step: float, with_envelope: bool) -> float:
+    now, values, sorting = season.now[0], season.echoes[0], season.sorting
     time = _gather_echoes(season, time, step)
     base, days = 0, 0
     for week in range(WEEKS):
-        count = _usable(season, week * WEEK, 1, WEEK, h.INCIDENT, False)
+        count = _usable(season, week * WEEK, 1, WEEK, h.INCIDENT)
         season.weeks[week] = _median(sorting, count) if count > WEEK // 2 else math.nan
         if count > days and days <= WEEK // 2:
             base, days = week, count
@@ -143,7 +141,7 @@ def centre_at(season: Season, time: float, step: float, lone_week: bool, with_en
             season.envelope[side] = math.nan
     if not days:
         return math.nan
-    daily = _median(sorting, _usable(season, base * WEEK, 1, WEEK, h.INCIDENT, False))
+    daily = _median(sorting, _usable(season, base * WEEK, 1, WEEK, h.INCIDENT))
     for day in range(days):
         sorting[day] = abs(sorting[day] - daily)
     scatter = _median(sorting, days)
@@ -152,14 +150,14 @@ def centre_at(season: Season, time: float, step: float, lone_week: bool, with_en
     for week in range(WEEKS):
         season.weeks[week] = 0.0 if math.isnan(season.weeks[week]) else daily - season.weeks[week]
         values[week * WEEK + WEEK - 1] += season.weeks[week] - daily
-    weeks = _usable(season, WEEK - 1, WEEK, WEEKS, h.LONG_INCIDENT, lone_week)
+    weeks = _usable(season, WEEK - 1, WEEK, WEEKS, h.LONG_INCIDENT)
     sorting[weeks] = 0.0  # which an even number of weeks must outvote
     effect = _median(sorting, weeks | 1)
     if effect:
         effect /= 1 + (season.settings[0].weekly_evidence * scatter / effect) ** 4 / weeks**2
     if with_envelope:
         now.weeks_known = weeks
-        _find_envelope(season, time, step, base, effect, lone_week or statuses[WEEK - 1] == h.HEALTHY)
+        _find_envelope(season, time, step, base, effect)
     return daily + effect
 
 
@@ -185,13 +183,13 @@ def _gather_echoes(season: Season, time: float, step: float) -> float:
 
 
 @stage
-def _usable(season: Season, first: int, stride: int, count: int, worst: int, lone: bool) -> int:
+def _usable(season: Season, first: int, stride: int, count: int, worst: int) -> int:
     """Put some echoes' values in `sorting`: the healthy ones, and the others if they are the rule."""
     statuses, healthy, others = season.echoes[1], 0, 0
     for echo in range(first, first + stride * count, stride):
         healthy += statuses[echo] == h.HEALTHY
         others += h.HEALTHY < statuses[echo] <= worst
-    if others <= healthy or (others < 2 and not lone):
+    if others <= healthy or others < 2:
         worst = h.HEALTHY
     found = 0
     for echo in range(first, first + stride * count, stride):
@@ -202,9 +200,7 @@ def _usable(season: Season, first: int, stride: int, count: int, worst: int, lon
 
 
 @stage
-def _find_envelope(
-    season: Season, time: float, step: float, base: int, effect: float, lone_week: bool
-) -> None:
+def _find_envelope(season: Season, time: float, step: float, base: int, effect: float) -> None:
     envelope = season.envelope
     days = _reaches(season, time, base * WEEK, 1, WEEK, h.INCIDENT)
     if days == 1:
@@ -212,8 +208,8 @@ def _find_envelope(
     for side in range(PEAK + 1 if days else 0):
         envelope[side] = _lower_median(season.reaches[side], days) + effect * _sign(side)
     weeks = _reaches(season, time, WEEK - 1, WEEK, WEEKS, h.LONG_INCIDENT)
-    if weeks == 1 and not lone_week:
-        weeks = 0
+    if weeks == 1:
+        weeks = _reaches(season, time, WEEK - 1, WEEK, WEEKS, h.HEALTHY)
     for side in range(PEAK + 1 if weeks else 0):
         weekly = _lower_median(season.reaches[side], weeks)
         envelope[side] = min(envelope[side], weekly) if side == PEAK else max(envelope[side], weekly)

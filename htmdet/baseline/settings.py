@@ -22,7 +22,12 @@ class LevelConfig(Settings):
         description="The slowest level whose error is within this factor of the best gives `expected`.",
     )
     switch: Span = Field(default=1.2, description="Factor by which a season must fit better to take over.")
-    patience: Positive = Field(default=0.5, description="Share of its period for which a season must fit worse to be left.")
+    patience: Positive = Field(
+        default=0.5, description="Share of its period for which a season must fit worse to be left."
+    )
+    unproved: PositiveShare = Field(
+        default=0.3, description="Share of the swing by which a new season may be off, far ahead."
+    )
     spread_rows: Span = Field(default=256, description="Least number of rows that the spread averages.")
     outlier: Span = Field(default=6, description="Errors count up to this many spreads when they are learnt.")
     hourly_prior: Positive = Field(
@@ -32,7 +37,7 @@ class LevelConfig(Settings):
         default=0.2, description="Least spread of any hour, as a share of the common one."
     )
     resolution: Positive = Field(
-        default=0.25, description="Least spread, as a share of the smallest step that the values take."
+        default=0.35, description="Least spread, as a share of the smallest step that the values take."
     )
     negligible: Positive = Field(
         default=0.005, description="Least spread, as a share of the spread with no season taken out."
@@ -58,7 +63,7 @@ class SeasonConfig(Settings):
     clock_change: PositiveShare = Field(
         default=0.5, description="The day has moved by an hour when that leaves this share of the error."
     )
-    clock_change_hours: Span = Field(default=8, description="Hours over which that error is averaged.")
+    clock_change_hours: Span = Field(default=24, description="Hours over which that error is averaged.")
 
 
 class CycleConfig(Settings):
@@ -74,8 +79,34 @@ class CycleConfig(Settings):
     near_best: Span = Field(
         default=1.15, description="The shortest period within this factor of the best wins."
     )
+    settling: PositiveShare = Field(
+        default=0.1, description="Share of the way by which a period in use moves to each new estimate."
+    )
+    clean_misfit: PositiveShare = Field(
+        default=0.3, description="It moves only while its misfit is below this."
+    )
     takeover: PositiveShare = Field(
         default=0.45, description="A longer period replaces the present one at this share of its misfit."
+    )
+
+
+class DriftConfig(Settings):
+    """The means that show a slow fault."""
+
+    short: Positive = Field(default=1200, description="Seconds in the short mean.")
+    short_rows: Span = Field(default=2, description="Least rows in it.")
+    long: Positive = Field(default=7200, description="Seconds in the long mean.")
+    long_rows: Span = Field(default=6, description="Least rows in it.")
+    clip: Positive = Field(
+        default=5, description="A row counts in a mean up to this many reaches of the band."
+    )
+    persists: Positive = Field(default=3600, description="Seconds after which a departure counts in full.")
+    persists_rows: Span = Field(default=3, description="The least rows that this takes.")
+    top_share: Positive = Field(
+        default=0.4, description="A healthy mean is taken to reach this share of its record."
+    )
+    least: Positive = Field(
+        default=0.25, description="A healthy mean is taken to reach at least this share of the band."
     )
 
 
@@ -83,6 +114,7 @@ class BaselineConfig(Settings):
     level: LevelConfig = LevelConfig()
     season: SeasonConfig = SeasonConfig()
     cycle: CycleConfig = CycleConfig()
+    drift: DriftConfig = DriftConfig()
     counters: bool = Field(default=True, description="Judge a value that only ever grows by its rate.")
     band_rarity: PositiveShare = Field(
         default=0.03, description="Share of healthy blocks of rows that pass each edge of the band."

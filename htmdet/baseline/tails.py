@@ -56,11 +56,11 @@ def teach_tails(tails: Tails, measures: np.ndarray, clock: Any) -> None:
     now.rows += 1
     now.filled += 1
     if now.filled >= min(now.rows / YOUNG_BLOCKS, rows_in(clock, BLOCK_SECONDS, BLOCK_ROWS)):
-        close_block(tails, clock)
+        _close_block(tails, clock)
 
 
 @stage
-def close_block(tails: Tails, clock: Any) -> None:
+def _close_block(tails: Tails, clock: Any) -> None:
     now, filling = tails.now[0], tails.open[FILLING]
     slot = now.blocks % BLOCKS
     for track in range(len(filling)):

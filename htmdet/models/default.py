@@ -9,7 +9,7 @@ from htmdet.baseline.baseline import Baseline, is_ready, make_baseline, observe,
 from htmdet.baseline.clock import make_clock, tick
 from htmdet.baseline.counter import make_counter, note_value, rate_of
 from htmdet.baseline.forecast import forecast_rows
-from htmdet.baseline.levels import CALENDAR
+from htmdet.baseline.levels import CALENDAR, FIRST_ROWS
 from htmdet.baseline.reading import make_reading
 from htmdet.compiled.arrays import record
 from htmdet.compiled.bits import clear, copy
@@ -20,14 +20,34 @@ from htmdet.htm.layer import layer_has_room
 from htmdet.result import NEW_NORMAL
 from htmdet.signals import causes
 from htmdet.signals.context import describe
-from htmdet.signals.episode import Episode, close, follow, gross_evidence, make_episode
-from htmdet.signals.judge import common_error, FIRST_CONTEXT, INPUTS, Judge, clear_views, make_judge, teach_judge, weigh
+from htmdet.signals.episode import (
+    HOLDING,
+    Episode,
+    close,
+    drift_evidence,
+    excuse_for,
+    follow,
+    gross_evidence,
+    make_episode,
+)
+from htmdet.signals.judge import (
+    FIRST_CONTEXT,
+    INPUTS,
+    Judge,
+    clear_views,
+    common_error,
+    make_judge,
+    teach_judge,
+    weigh,
+)
 from htmdet.signals.roster import make_states, measure_all
+from htmdet.signals.unrest import Unrest, make_unrest, measure_unrest
 from htmdet.state.fields import Scratch, with_rows
 
 SIGNAL_NAMES = (*INPUTS, "gross", "evidence")
+FAINT = 0.25  # the evidence that the highest sensitivity needs
 LARGEST = 1e30  # single precision holds what is worked out from values up to this size
-ROOMS, FOREVER = (16, 256, 1024), 2**62  # rows for which the arrays grow in turn
+ROOMS, FOREVER = (FIRST_ROWS, 128, 512, 2048), 2**62  # rows for which the arrays grow in turn
 COUNTER_STEPS = 2048  # over which a counter's rate is summed in a forecast
 
 
@@ -39,13 +59,14 @@ class Default(NamedTuple):
     states: Any  # each signal's
     judge: Judge
     episode: Episode
+    unrest: Unrest
     reading: Scratch
     signals: Scratch  # [SIGNAL_NAMES]
     now: np.ndarray
 
 
 def make_default(config: Config) -> Default:
-    return Default(
+    model = Default(
         warmup=config.alarm.warmup,
         clock=make_clock(),
         counter=make_counter(),
@@ -53,6 +74,7 @@ def make_default(config: Config) -> Default:
         states=make_states(config),
         judge=make_judge(config),
         episode=make_episode(config),
+        unrest=make_unrest(config.unrest),
         reading=make_reading(),
         signals=np.zeros(len(SIGNAL_NAMES), np.float32),
         now=record(
@@ -62,12 +84,17 @@ def make_default(config: Config) -> Default:
             negative=0,
         ),
     )
+    return _grown(model)
 
 
 def make_room(model: Default, config: Config) -> Default:
     """Start afresh if the stream has turned out to be of the other kind, and grow what is full."""
     if model.now["kind_changed"][0]:
         model = _restarted(model, config)
+    return _grown(model)
+
+
+def _grown(model: Default) -> Default:
     rows, room = int(model.clock["position"][0]), int(model.now["room"][0])
     if rows >= room:
         room = next((size for size in ROOMS if size > rows), FOREVER)
@@ -109,12 +136,10 @@ def forecast(model: Default, rows: np.ndarray) -> np.ndarray:
 
 @inline
 def has_room(model: Default) -> bool:
-    now = model.now[0]
-    return (
-        model.clock[0].position < now.room
-        and not now.kind_changed
-        and layer_has_room(model.states.sequence.layer)
-    )
+    now, uses_layer = model.now[0], is_ready(model.baseline)
+    if model.clock[0].position >= now.room or now.kind_changed:
+        return False
+    return not uses_layer or layer_has_room(model.states.sequence.layer)
 
 
 @stage
@@ -167,21 +192,47 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
     copy(bits, model.states.sequence.context, len(bits))
     clear_views(judge)
     measure_all(model.states, judge.enabled, reading, judge.views)
-    describe(baseline, clock, reading, model.episode.now[0].fatigue, common_error(judge), judge.inputs[FIRST_CONTEXT:])
-    gross = gross_evidence(model.episode, baseline, reading)
-    judged, decisive, result.cause = weigh(judge, reading, gross)
+    excuse = excuse_for(model.episode, baseline, reading)
+    describe(
+        baseline,
+        clock,
+        reading,
+        model.episode.now[0],
+        common_error(judge),
+        judge.inputs[FIRST_CONTEXT:],
+    )
+    sudden, slow = (
+        gross_evidence(model.episode, baseline, reading),
+        drift_evidence(model.episode, baseline, clock, reading),
+    )
+    sudden *= excuse < 0.5
+    gross = max(sudden, slow)
+    log_odds, decisive, result.cause = weigh(judge, reading, sudden, slow)
+    judged = math.exp(log_odds) if log_odds < 0 else 1 + log_odds
+    unrest = measure_unrest(model.unrest, judge.inputs, log_odds)
+    if not reading.shortfall > reading.usual_rise / 2:
+        judged *= 1 - excuse
     if reading.learn:
         teach_judge(judge, clock)
     evidence = max(judged, gross * min(gross, 1.0) ** 3, decisive)
     if min(model.now[0].rows, baseline.levels.now[0].rows + 1) <= model.warmup:
-        evidence = 0.0
+        evidence = unrest = 0.0
     if not silenced:
         evidence, accepted = follow(model.episode, baseline, clock, reading, evidence, judged, needed)
         result.ending = NEW_NORMAL if accepted else 0
+    evidence = _ranked(evidence, unrest, needed, model.episode.now[0].open)
     evidence = np.float32(evidence)  # as `signals` gives it
     result.score = evidence / (1.0 + evidence)
     copy(judge.inputs, model.signals, len(judge.inputs))
     model.signals[len(judge.inputs)], model.signals[len(judge.inputs) + 1] = gross, evidence
+
+
+@inline
+def _ranked(evidence: float, unrest: float, needed: float, held: bool) -> float:
+    """Evidence that no sensitivity would act on, or that only holds an incident open, goes by the unrest."""
+    if held and HOLDING * needed <= evidence < needed:
+        return needed * (HOLDING + (1 - HOLDING) * unrest)
+    return evidence if evidence >= FAINT else FAINT * unrest
 
 
 @stage

@@ -15,12 +15,17 @@ from htmdet.check.order import time_order
 from htmdet.check.stream import check_stream
 from htmdet.check.timestamps import NO_TIME, Times, check_timestamp, check_timestamps
 from htmdet.check.values import check_value
+from htmdet.compiled.bits import unpacked
 from htmdet.compiled.handle import Handle
+from htmdet.compiled.jit import entry
 from htmdet.config import Config
+from htmdet.encoders import Encoder, describe, from_description
 from htmdet.errors import ConfigError, InputError
 from htmdet.htm.encode import given_words
+from htmdet.htm.given import check_encoder, encode_stream, settings_for
+from htmdet.htm.views import LayerView
 from htmdet.models import default, storage
-from htmdet.models.engine import CALLS, Engine, compiled_step, layer_of, make_engine, make_room, signal_names
+from htmdet.models.engine import CALLS, Engine, layer_of, make_engine, make_room, signal_names
 from htmdet.models.local_time import LocalTime
 from htmdet.models.marks import mark_rows
 from htmdet.models.migrations import from_version_1
@@ -44,6 +49,9 @@ class Detector(Model):
     `direction`, `min_change`, `min_duration`, `no_data`, `timezone`, `value_range` (for the published
     presets), or any group of settings, as in `memory={"threshold": 20}`.
 
+    With an `encoder`, values are whatever it takes, such as categories, and the preset is `first-order`
+    unless another published one is named.
+
     >>> detector = Detector()
     >>> quiet = detector.run([20.0] * 500)
     >>> bool(quiet["alarm"].any()), detector.update(35.0).reason
@@ -52,20 +60,48 @@ class Detector(Model):
 
     kind = "Detector"
 
-    def __init__(self, preset: str | Config = "default", **overrides: Any) -> None:
-        config = make_config(preset, **overrides)
-        if config.needs_range and config.value_range is None:
+    def __init__(
+        self, preset: str | Config | None = None, *, encoder: Encoder | None = None, **overrides: Any
+    ) -> None:
+        if encoder is None:
+            config = make_config("default" if preset is None else preset, **overrides)
+        else:
+            config = make_config(preset or "first-order", **overrides | settings_for(encoder))
+        if config.needs_range and config.value_range is None and config.value.encoder != "given":
             raise ConfigError(
                 f"the {config.preset} preset needs value_range=(low, high); the default preset needs none"
             )
         self._start(config, make_engine(config))
+        self._encoder = encoder
 
     @property
     def config(self) -> Config:
         return self._config
 
+    @property
+    def encoder(self) -> Encoder | None:
+        """The one that it was given. One of your own is not saved, so set it again after loading."""
+        return self._encoder
+
+    @encoder.setter
+    def encoder(self, encoder: Encoder) -> None:
+        self._encoder = check_encoder(encoder, self._config)
+
+    @property
+    def layer(self) -> LayerView:
+        """A copy of its HTM layer's columns, cells, segments and input bits, as of the latest row."""
+        with self._lock:
+            model = self._engine.model
+            if self._config.blind:
+                sequence = model.states.sequence
+                return LayerView(sequence.layer, sequence.encoder, sequence.window)
+            return LayerView(model.layer, model.encoder, model.encoder.inputs)
+
     def update(self, value: Any, timestamp: Any = None, learn: bool = True) -> Result:
         """Score the next row. Without `learn`, the stream moves on and nothing is learnt."""
+        if self._encodes:
+            scores = self.score(self._check([value], None if timestamp is None else [timestamp])[0], learn)
+            return to_result(scores.rows.item(0), scores.reasons.get(0, ""))
         number = check_value(value)
         instant, wall = check_timestamp(timestamp)
         if self._needs_time and instant == NO_TIME and number == number:
@@ -75,7 +111,7 @@ class Detector(Model):
         with self._lock:
             while self._step is None or not self._step(self._handle, number, instant, wall, learn):
                 self._make_room()
-                self._step = compiled_step(self._config.blind, self._handle._numba_type_)
+                self._step = entry(CALLS[self._config.blind].step_one, self._handle, 0.0, 0, 0, True)
             if self._twin_lead is not None:
                 self._twin_lead = () if learn and self._twin_lead == (number, instant, wall) else None
             result = to_result(self._result.item(0), "")
@@ -83,16 +119,16 @@ class Detector(Model):
 
     def run(self, values: Any, timestamps: Any = None, learn: bool = True) -> pd.DataFrame:
         """`update` for each row in turn, but faster. A Series lends its index, as timestamps too."""
-        numbers, times, index = check_stream(values, timestamps)
-        return to_frame(self.score_by_time(Batch(numbers, times), learn), index)
+        batch, index = self._check(values, timestamps)
+        return to_frame(self.score_by_time(batch, learn), index)
 
     def score(self, batch: Batch, learn: bool = True) -> Scores:
         return score_each([self], batch, [len(batch.values)], learn)
 
     def signals(self, values: Any, timestamps: Any = None) -> pd.DataFrame:
         """Like `run`, but returns what each row's score was made from."""
-        numbers, times, index = check_stream(values, timestamps)
-        batch, order = Batch(numbers, times), time_order(times.instant)
+        batch, index = self._check(values, timestamps)
+        numbers, order = batch.values, time_order(batch.times.instant)
         names = list(signal_names(self._config))
         table = np.empty((len(numbers), len(names)), np.float32)
         score_each([self], batch if order is None else batch.take(order), [len(numbers)], signals=table)
@@ -102,6 +138,8 @@ class Detector(Model):
 
     def peek(self, value: Any, timestamp: Any = None) -> Result:
         """What `update` would return, with the detector left as it is."""
+        if self._encodes:
+            return self.copy().update(value, timestamp)
         with self._lock:
             if self._twin is None or self._twin_lead != ():
                 self._twin = self.copy()
@@ -194,11 +232,7 @@ class Detector(Model):
     def columns(self) -> tuple[np.ndarray, np.ndarray]:
         """The active columns and the bursting ones, at the latest effective step."""
         layer = layer_of(self._engine)
-        active, bursting = (
-            np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
-            for words in (layer.last_active, layer.bursting)
-        )
-        return active, bursting
+        return unpacked(layer.last_active), unpacked(layer.bursting)
 
     @property
     def seen(self) -> tuple[int | None, int]:
@@ -219,12 +253,15 @@ class Detector(Model):
         twin = object.__new__(type(self))
         with self._lock:
             twin._start(self._config, copied(self._engine))
+        twin._encoder = self._encoder
         return twin
 
     def snapshot(self) -> Snapshot:
         with self._lock:  # copied, because another thread may score while they are written
             arrays, records = storage.save_engine(self._engine)
             meta = {"config": _dump_config(self._config), "records": records, "silences": self.silences}
+            if self._encodes:
+                meta["encoder"] = describe(self._encoder)
             return Snapshot(meta, {name: array.copy() for name, array in arrays.items()})
 
     @classmethod
@@ -234,7 +271,12 @@ class Detector(Model):
         detector._adopt(storage.load_engine(detector._engine, Fields(arrays, meta["records"])))
         silences = np.array(meta["silences"], np.int64).reshape(-1, 2) if meta["silences"] else NO_SILENCES
         detector._set_alarms(detector._engine.alarms._replace(silences=silences))
+        if meta.get("encoder"):
+            detector.encoder = from_description(meta["encoder"])
         return detector
+
+    def __reduce__(self) -> Any:
+        return *super().__reduce__(), {"_encoder": self._encoder}  # pickle can carry anyone's encoder
 
     def __repr__(self) -> str:
         return f"<Detector {self._config.preset!r} after {self._engine.alarms.now['rows'][0]} rows>"
@@ -247,7 +289,15 @@ class Detector(Model):
 
     def _set_config(self, config: Config) -> None:
         self._config, self._needs_time = config, config.alarm.needs_time
+        self._encodes = config.value.encoder == "given"
         self._local = _local_time(config.timezone) if config.timezone else None
+
+    def _check(self, values: Any, timestamps: Any) -> tuple[Batch, pd.Index | None]:
+        if self._encodes:
+            numbers, times, index, bits = encode_stream(self._encoder, self._config, values, timestamps)
+            return Batch(numbers, times, bits=bits), index
+        numbers, times, index = check_stream(values, timestamps)
+        return Batch(numbers, times), index
 
     def _set_alarms(self, alarms: Alarms) -> None:
         self._adopt(self._engine._replace(alarms=alarms))
@@ -299,6 +349,8 @@ def score_each(
     """
     count = len(batch.values)
     values, times = np.require(batch.values, np.float64, ["C", "W"]), check_timestamps(batch.times, count)
+    if batch.bits is None and detectors and detectors[0]._encodes:
+        raise InputError("a detector with its own encoder takes rows only through its update and run")
     words = given_words(detectors[0].config) if detectors else 0
     bits = (
         np.zeros((count, words), np.int64)

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from htmdet.alarms.stage import Alarms, decide, is_silenced, make_alarms
+from htmdet.baseline.baseline import is_ready
 from htmdet.check.timestamps import NO_TIME
 from htmdet.compiled.arrays import record
 from htmdet.compiled.bits import copy
@@ -55,6 +56,8 @@ def make_room(engine: Engine, config: Config) -> Engine:
     """The same state, ready for at least one more step."""
     if isinstance(engine.model, Default):
         engine = engine._replace(model=default.make_room(engine.model, config))
+        if not is_ready.py_func(engine.model.baseline):
+            return engine
     return with_array(engine, layer_path(engine), enlarge_layer(layer_of(engine)))
 
 

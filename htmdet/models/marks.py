@@ -44,11 +44,11 @@ def mark_rows(model: Default, alarms: Alarms, start: float, end: float, normal: 
             close(episode, baseline, clock)
             return_to_former(episode.regime, baseline, clock)
         block = rows_in(clock, BLOCK_SECONDS, BLOCK_ROWS) * clock.step
-        for tails in (baseline.healthy, model.judge.usual):
+        for tails in (baseline.healthy, baseline.drift.healthy, model.judge.usual):
             _forget_blocks(tails, times[0], times[1] + 2 * block, clock.time)
         last = math.floor((times[1] - clock.offset) / HOUR)
         for hour in range(max(math.floor((times[0] - clock.offset) / HOUR), last - HOURS), last + 1):
-            if clock.wall / HOUR - HOURS < hour <= clock.wall / HOUR:
+            if clock.wall / HOUR - len(baseline.calendar.hours) < hour <= clock.wall / HOUR:
                 baseline.calendar.hours[hour % HOURS] = math.nan
     for season, (first, final) in ((baseline.days, times), (baseline.turns, positions)):
         margin = season.now[0].width / 2 if not normal else 0.0

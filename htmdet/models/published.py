@@ -56,5 +56,5 @@ def assess(
         encode(model.encoder, place, wall, bits)
         step_layer(model.layer, model.encoder.inputs, model.encoder.context, learn)
         copy(model.layer.counts, model.signals, len(model.signals))
-        result.score, result.cause = score_columns(model.scorer, model.signals, value), UNFAMILIAR
+        result.score, result.cause = score_columns(model.scorer, model.signals, value, learn), UNFAMILIAR
     return math.nan

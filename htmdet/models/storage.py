@@ -46,6 +46,7 @@ def load_engine(fresh: Engine, saved: Fields) -> Engine:
 def _check_default(model: Default) -> None:
     baseline, position = model.baseline, int(model.clock["position"][0])
     require(0 <= position <= model.now["room"][0] <= FOREVER, "rows")
+    require(np.isfinite(model.clock.item(0)).all(), "clock")
     counts = [baseline.cycle.now["rows"], model.states.precedent.now["rows"], baseline.levels.now["rows"]]
     counts += [baseline.now["position"], baseline.now["taught"]]
     require(
@@ -64,7 +65,7 @@ def _check_default(model: Default) -> None:
             "echoes",
         )
         require(0 < season.now["width"][0] < FOREVER and 0 <= season.now["period"][0] < FOREVER, "seasons")
-    for tails in (baseline.healthy, model.judge.usual):
+    for tails in (baseline.healthy, baseline.drift.healthy, model.judge.usual):
         counts.append(tails.now["blocks"])
         require(within(tails.counts, 0, min(int(tails.now["blocks"][0]), BLOCKS) + 1), "blocks")
     require(within(np.concatenate(counts), 0, position + 1), "row counts")

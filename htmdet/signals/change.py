@@ -34,7 +34,9 @@ def measure(change: Change, reading: Any, views: np.ndarray) -> None:
     step = reading.unforeseen_change + 1e-100
     sudden = now.quick + step
     now.quick, now.slow = sudden * (1 - 1 / settings.quick), (now.slow + step) * (1 - 1 / settings.slow)
-    limit = 4 * max(abs(step), reading.swing, reading.band_up * reading.spread)  # a wild value must not linger
+    limit = 4 * max(
+        abs(step), reading.swing, reading.band_up * reading.spread
+    )  # a wild value must not linger
     now.quick, now.slow = min(max(now.quick, -limit), limit), min(max(now.slow, -limit), limit)
     now.rows += 1
     recent = now.size + reading.noise / 4

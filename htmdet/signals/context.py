@@ -27,7 +27,7 @@ CONTEXT = (
     "heavy_tails",
     "wide_band",
     "steady",
-    "one_step",
+    "few_steps",
     "excused",
     "fatigue",
     "bursty",
@@ -35,8 +35,10 @@ CONTEXT = (
 
 
 @stage
-def describe(baseline: Baseline, clock: Any, reading: Any, fatigue: float, common: float, context: np.ndarray) -> None:
-    """`fatigue` counts recent episodes. `common` is an error that is common when theirs are counted too."""
+def describe(
+    baseline: Baseline, clock: Any, reading: Any, episode: Any, common: float, context: np.ndarray
+) -> None:
+    """`common` is an error that is common when those of episodes are counted too."""
     levels, now, days = baseline.levels, baseline.now[0], baseline.days.now[0]
     rows, expert, floor = levels.now[0].rows, levels.now[0].expert, now.floor
     by_days = clock.timed and clock.step < DAY / 2 and expert != CYCLE
@@ -60,24 +62,14 @@ def describe(baseline: Baseline, clock: Any, reading: Any, fatigue: float, commo
         1 - min((levels.errors[expert, MEDIUM] + floor) / (math.sqrt(levels.squares[expert]) + floor), 1.0),
         1 - _few(reading.band_up + reading.band_down, 16),
         levels.now[0].horizon / LONG,
-        1.0 * (levels.now[0].changes > 1 and max(abs(reading.change), abs(reading.error * reading.spread)) < 1.5 * levels.now[0].resolution),
-        _excused(reading),
-        1 - _few(fatigue * fatigue, 9),
+        (levels.now[0].changes > 1)
+        * min(levels.now[0].resolution / (abs(reading.value - reading.expected) + floor), 1.0),
+        episode.excuse,
+        1 - _few(episode.fatigue**2, 9),
         1 - min(healthy / common, 1.0) if common > healthy else 0.0,
     )
     for at, fact in enumerate(facts):
         context[at] = fact
-
-
-@inline
-def _excused(reading: Any) -> float:
-    """1 where a row is far outside the band, yet earlier days went as far, as fast, at about this time."""
-    usual = max(reading.usual_rise, reading.usual_drop)
-    if math.isnan(usual) or abs(reading.departure) <= 1:
-        return 0.0
-    inside = 1 - max(reading.above, reading.below, 0.0) / abs(reading.error)
-    sudden = usual / (usual + reading.spread * reading.band_up)
-    return inside * sudden * min(usual / (abs(reading.change) + reading.noise), 1.0) ** 2
 
 
 @inline

@@ -25,7 +25,12 @@ from htmdet.signals.signal import MEASURE, UNIT
 from htmdet.state.fields import Scratch, Shared
 
 FEATURES = ("common", "rare", "top", "record", "recent")
-OF_THE_BAND = ("band.departure", "band.lasting", "band.gross")  # set against the healthy rows alone
+OF_THE_BAND = (
+    "band.departure",
+    "band.lasting",
+    "band.gross",
+    "band.drift",
+)  # set against the healthy rows alone
 INPUTS = (*(f"{view}.{feature}" for view in VIEWS for feature in FEATURES), *OF_THE_BAND, *CONTEXT)
 HIDDEN = 16
 SHIPPED = Path(__file__).with_name("judge.json")
@@ -116,12 +121,14 @@ def clear_views(judge: Judge) -> None:
 
 
 @stage
-def weigh(judge: Judge, reading: Any, gross: float) -> tuple[float, float, int]:
-    """Returns the network's evidence, that of any decisive view, and the cause that did most for them."""
+def weigh(judge: Judge, reading: Any, gross: float, drift: float) -> tuple[float, float, int]:
+    """Returns the network's log-odds, the evidence of any decisive view, and the cause that did most for them."""
     inputs, hidden, weights = judge.inputs, judge.hidden, judge.weights
     for at in range(FIRST_CONTEXT):
         inputs[at] = 0
-    for at, ratio in enumerate((abs(reading.departure) - 1, 4 * (reading.lasting - 1), 16 * gross * gross)):
+    for at, ratio in enumerate(
+        (abs(reading.departure) - 1, 4 * (reading.lasting - 1), 16 * gross * gross, 16 * drift * drift)
+    ):
         inputs[FIRST_CONTEXT - _BAND_COUNT + at] = _tempered(max(ratio, 0.0))
     stir, alone, most, cause = 0.0, 0.0, 0.0, 0
     for track in range(len(judge.tracks)):
@@ -148,8 +155,7 @@ def weigh(judge: Judge, reading: Any, gross: float) -> tuple[float, float, int]:
     log_odds = judge.bias
     for unit in range(HIDDEN):
         log_odds += max(hidden[unit], 0) * weights[len(inputs) + 1, unit]
-    evidence = math.exp(log_odds) if log_odds < 0 else 1 + log_odds
-    return evidence * min(stir, 1.0), alone, cause
+    return log_odds + math.log(min(stir + 1e-9, 1.0)), alone, cause  # context alone is no evidence
 
 
 @inline

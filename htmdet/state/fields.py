@@ -33,6 +33,11 @@ class Grows(NamedTuple):
     backwards: bool = False
     """Whether it fills from the end."""
     blank: float = 0.0
+    whole_after: int | None = None
+    """For one that cannot grow by rows: it is empty up to this many, and then whole."""
+
+    def length(self, rows: int) -> int:
+        return min(rows, self.limit) if self.whole_after is None else self.limit * (rows > self.whole_after)
 
 
 class Fields(NamedTuple):
@@ -82,11 +87,11 @@ def with_rows(stage: Any, rows: int) -> Any:
     """The same state, with room for this many rows in each array that `Grows`."""
     parts = list(stage)
     for at, (mark, part) in enumerate(zip(_marks(stage.__class__), stage, strict=True)):
-        if isinstance(mark, Grows) and (had := part.shape[mark.axis]) < min(rows, mark.limit):
+        if isinstance(mark, Grows) and (had := part.shape[mark.axis]) < mark.length(rows):
             shape, place = list(part.shape), [slice(None)] * part.ndim
-            shape[mark.axis] = length = min(rows, mark.limit)
+            shape[mark.axis] = length = mark.length(rows)
             place[mark.axis] = slice(length - had, None) if mark.backwards else slice(had)
-            parts[at] = zeros(tuple(shape), part.dtype)
+            parts[at] = (zeros if length > 64 else np.zeros)(tuple(shape), part.dtype)
             parts[at][...] = mark.blank
             parts[at][tuple(place)] = part
         elif hasattr(part, "_fields"):
@@ -125,6 +130,6 @@ def copied(stage: Any, shared: tuple[str, ...] = ()) -> Any:
     for at, (field, mark, part) in enumerate(zip(stage._fields, _marks(stage.__class__), stage, strict=True)):
         if hasattr(part, "_fields"):
             parts[at] = copied(part, mark.names if mark else ())
-        elif isinstance(part, np.ndarray) and mark != "shared" and field not in shared:
+        elif isinstance(part, np.ndarray) and part.size and mark != "shared" and field not in shared:
             parts[at] = resized(part, len(part)) if part.nbytes > 1024 else part.copy()
     return stage._make(parts)

@@ -36,9 +36,11 @@ def harvest(lesson: Lesson, config: Config) -> Harvest:
     # An open incident raises no further alarm, so only the start of a false one counts against the judge.
     rows = np.arange(len(scores))
     opened = np.maximum.accumulate(np.where(incident & ~np.roll(incident, 1), rows, 0))
-    counted = lesson.healthy & warm & (~incident | alarms | (lesson.healthy[opened] & (rows - opened < BLOCK // 4)))
+    counted = (
+        lesson.healthy & warm & (~incident | alarms | (lesson.healthy[opened] & (rows - opened < BLOCK // 4)))
+    )
     features = inputs[:, :FIRST_CONTEXT]
-    records = np.array([name.endswith((".record", ".gross")) for name in INPUTS[:FIRST_CONTEXT]])
+    records = np.array([name.endswith((".record", ".gross", ".drift")) for name in INPUTS[:FIRST_CONTEXT]])
     orders = [
         np.where(incident & ~alarms, 0, evidence),
         features @ np.ones(FIRST_CONTEXT, "f4"),
@@ -55,9 +57,9 @@ def harvest(lesson: Lesson, config: Config) -> Harvest:
 
     due = np.zeros((len(lesson.due), KEPT_DUE, len(INPUTS)), np.float32)
     for bag, span in zip(due, lesson.due, strict=True):
+        # Rows after an alarm owe their size to it, because the baseline had stopped learning.
         first_alarm = np.flatnonzero(alarms[span])[:1]
-        # Rows long after an alarm owe their size to it: the baseline had stopped learning.
-        own = rows[span][: first_alarm[0] + BLOCK if len(first_alarm) else None]
+        own = rows[span][: first_alarm[0] + 1 if len(first_alarm) else None]
         best = np.column_stack([own[np.argsort(-order[own], kind="stable")] for order in orders]).ravel()
         bag[:] = inputs[np.resize(best[np.sort(np.unique(best, return_index=True)[1])], KEPT_DUE)]
     return Harvest(Bags(due, healthy), scores, alarms, incident)

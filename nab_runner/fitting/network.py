@@ -10,6 +10,8 @@ from nab_runner.fitting.bags import Bags
 
 REVIEW_EVERY = 25  # steps between looks for each bag's strongest row
 LEAST_PULL = 0.05
+# These may only hold an alarm back. Were recent episodes to count for one, alarms would breed alarms.
+CALMING = [INPUTS.index(name) for name in ("fatigue", "excused", "few_steps")]
 EASY = -6.0  # log-odds below which a healthy bag no longer pulls
 
 
@@ -54,7 +56,9 @@ def fit(bags: Sequence[tuple[str, Bags]], stakes: Mapping[str, Stakes], recipe: 
                 np.concatenate([streams[0], streams[1][hard]]),
             )
         hidden, odds = _forward(rows, weights)
-        pull = _pull(odds, len(due), stream, table, min(3 * step / recipe.steps, 1), recipe).astype(np.float32)
+        pull = _pull(odds, len(due), stream, table, min(3 * step / recipe.steps, 1), recipe).astype(
+            np.float32
+        )
         inner = pull[:, None] * (hidden > 0) * weights[2].astype(np.float32)
         decays = np.where(np.arange(len(INPUTS)) < FIRST_CONTEXT, recipe.decay, recipe.context_decay)[:, None]
         gradients = [
@@ -69,6 +73,7 @@ def fit(bags: Sequence[tuple[str, Bags]], stakes: Mapping[str, Stakes], recipe: 
             square += max(0.01, 1 / (step + 1)) * (gradient**2 - square)
             weight -= rate * mean / (np.sqrt(square) + 1e-8)
         np.maximum(first[:FIRST_CONTEXT], 0, out=first[:FIRST_CONTEXT])
+        first[CALMING] = np.minimum(first[CALMING], 0)
         np.maximum(weights[2], 0, out=weights[2])
     inputs, biases, outputs, bias = (np.round(each, 3).tolist() for each in weights)
     return {
@@ -90,7 +95,9 @@ def _strongest(bags: np.ndarray, weights: list[np.ndarray]) -> tuple[np.ndarray,
     return bags[np.arange(len(bags)), odds.argmax(axis=1)], odds.max(axis=1)
 
 
-def _pull(odds: np.ndarray, due: int, stream: np.ndarray, table: np.ndarray, ripeness: float, recipe: Recipe) -> np.ndarray:
+def _pull(
+    odds: np.ndarray, due: int, stream: np.ndarray, table: np.ndarray, ripeness: float, recipe: Recipe
+) -> np.ndarray:
     """The loss's slope in each bag's log-odds. The first `due` bags should alarm."""
     miss, false_alarm, doubt, ranking = table[stream].T
     doubt = doubt * ripeness + 1e-18  # at first every label pulls, or a bad start could never be left
