@@ -23,8 +23,11 @@ from htmdet.htm.settings import (
 from htmdet.models.multi.settings import ChannelsConfig
 from htmdet.settings import Settings, changed, insist
 from htmdet.signals.episode import EpisodeConfig
+from htmdet.signals.gross import GrossConfig
 from htmdet.signals.judge import JudgeConfig
 from htmdet.signals.roster import SignalsConfig
+from htmdet.signals.routine import RoutineConfig
+from htmdet.signals.schedule import ScheduleConfig
 from htmdet.signals.unrest import UnrestConfig
 
 
@@ -44,6 +47,9 @@ class Config(Settings):
     baseline: BaselineConfig = BaselineConfig()
     signals: SignalsConfig = SignalsConfig()
     judge: JudgeConfig = JudgeConfig()
+    schedule: ScheduleConfig = ScheduleConfig()
+    gross: GrossConfig = GrossConfig()
+    routine: RoutineConfig = RoutineConfig()
     episode: EpisodeConfig = EpisodeConfig()
     value: ValueConfig = ValueConfig()
     time: TimeConfig = TimeConfig()

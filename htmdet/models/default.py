@@ -8,6 +8,7 @@ import numpy as np
 from htmdet.baseline.baseline import Baseline, is_ready, make_baseline, observe, teach
 from htmdet.baseline.clock import make_clock, tick
 from htmdet.baseline.counter import make_counter, note_value, rate_of
+from htmdet.baseline.drift import clear_drift
 from htmdet.baseline.forecast import forecast_rows
 from htmdet.baseline.levels import CALENDAR, FIRST_ROWS
 from htmdet.baseline.reading import make_reading
@@ -20,15 +21,14 @@ from htmdet.htm.layer import layer_has_room
 from htmdet.result import NEW_NORMAL
 from htmdet.signals import causes
 from htmdet.signals.context import describe
-from htmdet.signals.episode import (
-    HOLDING,
-    Episode,
-    close,
-    drift_evidence,
-    excuse_for,
-    follow,
-    gross_evidence,
-    make_episode,
+from htmdet.signals.episode import HOLDING, Episode, Evidence, follow, make_episode, pass_over
+from htmdet.signals.gross import (
+    Gross,
+    make_gross,
+    outage_evidence,
+    slow_evidence,
+    sudden_evidence,
+    teach_gross,
 )
 from htmdet.signals.judge import (
     FIRST_CONTEXT,
@@ -36,11 +36,13 @@ from htmdet.signals.judge import (
     Judge,
     clear_views,
     common_error,
+    evidence_of,
     make_judge,
     teach_judge,
     weigh,
 )
 from htmdet.signals.roster import make_states, measure_all
+from htmdet.signals.schedule import Schedule, excuse_for, make_schedule
 from htmdet.signals.unrest import Unrest, make_unrest, measure_unrest
 from htmdet.state.fields import Scratch, with_rows
 
@@ -58,6 +60,8 @@ class Default(NamedTuple):
     baseline: Baseline
     states: Any  # each signal's
     judge: Judge
+    schedule: Schedule
+    gross: Gross
     episode: Episode
     unrest: Unrest
     reading: Scratch
@@ -73,6 +77,8 @@ def make_default(config: Config) -> Default:
         baseline=make_baseline(config.baseline),
         states=make_states(config),
         judge=make_judge(config),
+        schedule=make_schedule(config.schedule),
+        gross=make_gross(config.gross),
         episode=make_episode(config),
         unrest=make_unrest(config.unrest),
         reading=make_reading(),
@@ -158,7 +164,7 @@ def assess(
     tick(clock, wall)
     clear(model.signals, len(model.signals))
     if silenced:
-        close(model.episode, baseline, clock)
+        pass_over(model.episode, baseline, clock)
     if math.isnan(value):
         return math.nan
     model.now[0].rows += 1
@@ -192,34 +198,35 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
     copy(bits, model.states.sequence.context, len(bits))
     clear_views(judge)
     measure_all(model.states, judge.enabled, reading, judge.views)
-    excuse = excuse_for(model.episode, baseline, reading)
-    describe(
-        baseline,
-        clock,
-        reading,
-        model.episode.now[0],
-        common_error(judge),
-        judge.inputs[FIRST_CONTEXT:],
+    excuse = excuse_for(model.schedule, reading)
+    if excuse > 0.5:
+        clear_drift(baseline.drift)
+        reading.drift = 0.0
+    fatigue = model.episode.routine.now[0].fatigue
+    describe(baseline, clock, reading, excuse, fatigue, common_error(judge), judge.inputs[FIRST_CONTEXT:])
+    outage, slow = (
+        outage_evidence(model.gross, baseline, reading),
+        slow_evidence(model.gross, baseline, clock, reading),
     )
-    sudden, slow = (
-        gross_evidence(model.episode, baseline, reading),
-        drift_evidence(model.episode, baseline, clock, reading),
-    )
-    sudden *= excuse < 0.5
-    gross = max(sudden, slow)
+    sudden = max(sudden_evidence(model.gross, baseline, reading) * (excuse < 0.5), outage)
     log_odds, decisive, result.cause = weigh(judge, reading, sudden, slow)
-    judged = math.exp(log_odds) if log_odds < 0 else 1 + log_odds
-    unrest = measure_unrest(model.unrest, judge.inputs, log_odds)
+    judged, gross = evidence_of(judge, log_odds), max(sudden, slow)
     if not reading.shortfall > reading.usual_rise / 2:
         judged *= 1 - excuse
     if reading.learn:
         teach_judge(judge, clock)
+
+    # Short of its limit a gross departure is left to the judge, so its own evidence falls away steeply.
     evidence = max(judged, gross * min(gross, 1.0) ** 3, decisive)
+    unrest = measure_unrest(model.unrest, judge.inputs, log_odds)
     if min(model.now[0].rows, baseline.levels.now[0].rows + 1) <= model.warmup:
         evidence = unrest = 0.0
     if not silenced:
-        evidence, accepted = follow(model.episode, baseline, clock, reading, evidence, judged, needed)
+        found = Evidence(evidence, judged, max(outage, slow) >= 1, needed)
+        evidence, accepted = follow(model.episode, baseline, clock, reading, found)
         result.ending = NEW_NORMAL if accepted else 0
+    if reading.learn and not model.episode.now[0].open:
+        teach_gross(model.gross, reading.value)
     evidence = _ranked(evidence, unrest, needed, model.episode.now[0].open)
     evidence = np.float32(evidence)  # as `signals` gives it
     result.score = evidence / (1.0 + evidence)

@@ -4,7 +4,6 @@ import functools
 import math
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from htmdet.alarms.stage import Alarms, decide, is_silenced, make_alarms
@@ -124,11 +123,3 @@ def _calls(has_room: Any, assess: Any) -> Calls:
 
 CALLS = {True: _calls(default.has_room, default.assess), False: _calls(published.has_room, published.assess)}
 """By whether the configuration is blind."""
-
-
-@functools.cache
-def compiled_step(blind: bool, handle_type: Any) -> Any:
-    """The compiled function itself, which saves numba's dispatch on each row."""
-    return CALLS[blind].step_one.compile(
-        (handle_type, numba.float64, numba.int64, numba.int64, numba.boolean)
-    )

@@ -11,11 +11,11 @@ from htmdet.baseline.baseline import DOWN, UP, reach
 from htmdet.baseline.calendar import HOURS
 from htmdet.baseline.clock import HOUR, rows_in
 from htmdet.baseline.forecast import expect
-from htmdet.baseline.regime import accept_stretch, return_to_former
+from htmdet.baseline.regime import return_to_former
 from htmdet.baseline.tails import BLOCK_ROWS, BLOCK_SECONDS, BLOCKS, Tails, drop_open_blocks, replace_block
 from htmdet.compiled.jit import inline, kernel, stage
 from htmdet.models.default import Default
-from htmdet.signals.episode import close
+from htmdet.signals.episode import accept, close
 
 LIKE_SIZE, LIKE_LENGTH = 1.25, 2.0  # how much larger and longer a fault may be, and still be like one marked
 
@@ -33,8 +33,7 @@ def mark_rows(model: Default, alarms: Alarms, start: float, end: float, normal: 
             if episode.now[0].calm:
                 close(episode, baseline, clock)
             else:  # it is still going on, so this is what to expect now
-                accept_stretch(episode.regime, baseline, clock)
-                episode.now[0].open, episode.now[0].lingering = 0, math.inf
+                accept(episode, baseline, clock)
     else:
         change = episode.regime.change[0]
         if (

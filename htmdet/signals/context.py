@@ -36,7 +36,13 @@ CONTEXT = (
 
 @stage
 def describe(
-    baseline: Baseline, clock: Any, reading: Any, episode: Any, common: float, context: np.ndarray
+    baseline: Baseline,
+    clock: Any,
+    reading: Any,
+    excuse: float,
+    fatigue: float,
+    common: float,
+    context: np.ndarray,
 ) -> None:
     """`common` is an error that is common when those of episodes are counted too."""
     levels, now, days = baseline.levels, baseline.now[0], baseline.days.now[0]
@@ -64,8 +70,8 @@ def describe(
         levels.now[0].horizon / LONG,
         (levels.now[0].changes > 1)
         * min(levels.now[0].resolution / (abs(reading.value - reading.expected) + floor), 1.0),
-        episode.excuse,
-        1 - _few(episode.fatigue**2, 9),
+        excuse,
+        1 - _few(fatigue**2, 9),
         1 - min(healthy / common, 1.0) if common > healthy else 0.0,
     )
     for at, fact in enumerate(facts):

@@ -56,6 +56,9 @@ class JudgeConfig(Settings):
     margin: Positive = Field(
         default=0.25, description="Share of a view's unit that is added to its usual reach."
     )
+    temperature: Positive = Field(
+        default=2, description="Divides the log-odds, which widens the reach of sensitivity."
+    )
     record_gain: Positive = Field(default=5, description="How steeply passing a view's record counts.")
 
 
@@ -181,6 +184,13 @@ def _set_features(judge: Judge, first: int, excess: float, marks: np.ndarray, ma
 def _tempered(ratio: float) -> float:
     """Like `log(1 + ratio)` while that is small, but cheaper, and never above 4."""
     return 4 - 4 / math.sqrt(math.sqrt(1 + ratio))
+
+
+@inline
+def evidence_of(judge: Judge, log_odds: float) -> float:
+    """It grows only in proportion above 1, to leave room for gross departures and for escalation."""
+    cooled = log_odds / judge.settings[0].temperature
+    return math.exp(cooled) if cooled < 0 else 1 + cooled
 
 
 @inline

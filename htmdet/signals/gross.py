@@ -1,0 +1,98 @@
+"""Departures so plain that they alarm whatever the judge says. Each gives evidence of 1 at its limit."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from htmdet.baseline.baseline import DOWN, UP, Baseline
+from htmdet.baseline.clock import DAY, rows_in
+from htmdet.baseline.levels import CALENDAR
+from htmdet.baseline.tails import MEDIAN, TOP
+from htmdet.compiled.arrays import record
+from htmdet.compiled.jit import stage
+from htmdet.compiled.tuning import constants
+from htmdet.settings import Positive, Rows, Settings, Span
+from htmdet.state.fields import Shared
+
+
+class GrossConfig(Settings):
+    factor: Positive = Field(
+        default=2.5, description="A row is gross this many times further out than any healthy one."
+    )
+    heavy_factor: Positive = Field(default=8, description="What that rises to where the tails are heavy.")
+    least: Positive = Field(
+        default=3, description="Healthy rows are taken to reach at least this many spreads."
+    )
+    youth: Positive = Field(default=25, description="Rows at which a young stream needs twice as much.")
+    slow_factor: Positive = Field(
+        default=3, description="The factor for a mean over minutes or hours, or a lost peak."
+    )
+    slow_youth: Positive = Field(
+        default=2 * 86_400, description="Seconds of history at which that is doubled."
+    )
+    first_week: Span = Field(default=1.5, description="Times more that it takes until a week has been seen.")
+    peak_days: Rows = Field(
+        default=3, description="Days or cycles that must have been seen before a peak can be lost."
+    )
+    outage: Positive = Field(
+        default=1.5, description="Reaches of the band from which a value of 0 is an outage."
+    )
+    outage_youth: Rows = Field(default=100, description="It takes this many rows above 0,")
+    outage_rows: Rows = Field(default=7000, description="and no healthy row at or below 0 among this many.")
+
+
+class Gross(NamedTuple):
+    settings: Shared
+    now: np.ndarray
+
+
+def make_gross(config: GrossConfig) -> Gross:
+    return Gross(constants(config), record(since_zero=math.inf))
+
+
+@stage
+def sudden_evidence(gross: Gross, baseline: Baseline, reading: Any) -> float:
+    """Of a single row, by how far it lies outside what earlier days reached."""
+    settings, marks = gross.settings[0], baseline.healthy.marks[UP if reading.error > 0 else DOWN]
+    if math.isnan(marks[TOP]):
+        return 0.0
+    # The further the healthy top lies beyond the usual, the further the next healthy row may go.
+    tail = min(marks[TOP] / max(marks[MEDIAN], reading.yardstick), settings.heavy_factor)
+    factor = max(settings.factor, tail) * (1 + settings.youth / baseline.levels.now[0].rows)
+    beyond = max(reading.above, reading.below, 0.0)
+    if reading.untried:  # a first weekend may be anything, but it does not come all at once
+        beyond = min(beyond, abs(reading.change) / reading.spread)
+    return beyond / (factor * max(marks[TOP] / reading.yardstick, settings.least))
+
+
+@stage
+def slow_evidence(gross: Gross, baseline: Baseline, clock: Any, reading: Any) -> float:
+    """Of a departure that lasts, or of a peak that has not come."""
+    settings, days, levels = gross.settings[0], baseline.days.now[0], baseline.levels.now[0]
+    factor = settings.slow_factor * (
+        1 + (rows_in(clock, settings.slow_youth, settings.youth) / levels.rows) ** 3
+    )
+    if clock.step < DAY / 2 and levels.expert == CALENDAR and not days.weeks_known:
+        factor *= settings.first_week
+    lost_peak = reading.shortfall / max(factor * reading.band_down * reading.slow_spread, 2 * reading.swing)
+    known = (
+        max(days.days_known, baseline.turns.now[0].days_known) >= settings.peak_days and not reading.untried
+    )
+    return max(reading.drift / factor, lost_peak if known and lost_peak > 0 else 0.0)
+
+
+@stage
+def outage_evidence(gross: Gross, baseline: Baseline, reading: Any) -> float:
+    """Of nothing at all, where there has always been something."""
+    settings = gross.settings[0]
+    never = (
+        gross.now[0].since_zero > settings.outage_rows and baseline.levels.now[0].rows > settings.outage_youth
+    )
+    return -reading.departure / settings.outage if never and not reading.value and reading.below > 0 else 0.0
+
+
+@stage
+def teach_gross(gross: Gross, value: float) -> None:
+    gross.now[0].since_zero = gross.now[0].since_zero + 1 if value > 0 else 0.0
