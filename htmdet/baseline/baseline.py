@@ -22,6 +22,7 @@ from htmdet.compiled.tuning import constants
 from htmdet.state.fields import Scratch, Shared
 
 UP, DOWN, LASTING_UP, LASTING_DOWN = range(4)  # tracks of the healthy rows' errors
+FURTHEST = 1e6  # reaches of the band, for those who add departures up
 EXCUSED_REACH = 1.05
 BRIDGED_ROWS = 3  # missing rows that do not interrupt a stream
 

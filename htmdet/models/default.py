@@ -31,13 +31,15 @@ from htmdet.signals.gross import (
     teach_gross,
 )
 from htmdet.signals.judge import (
+    ERRORS,
     FIRST_CONTEXT,
     INPUTS,
+    SHORTFALLS,
     Judge,
     clear_views,
-    common_error,
     evidence_of,
     make_judge,
+    rare_of,
     teach_judge,
     weigh,
 )
@@ -203,10 +205,10 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
         clear_drift(baseline.drift)
         reading.drift = 0.0
     fatigue = model.episode.routine.now[0].fatigue
-    describe(baseline, clock, reading, excuse, fatigue, common_error(judge), judge.inputs[FIRST_CONTEXT:])
+    describe(baseline, clock, reading, excuse, fatigue, rare_of(judge, ERRORS), judge.inputs[FIRST_CONTEXT:])
     outage, slow = (
         outage_evidence(model.gross, baseline, reading),
-        slow_evidence(model.gross, baseline, clock, reading),
+        slow_evidence(model.gross, baseline, clock, reading, rare_of(judge, SHORTFALLS)),
     )
     sudden = max(sudden_evidence(model.gross, baseline, reading) * (excuse < 0.5), outage)
     log_odds, decisive, result.cause = weigh(judge, reading, sudden, slow)

@@ -68,7 +68,7 @@ def sudden_evidence(gross: Gross, baseline: Baseline, reading: Any) -> float:
 
 
 @stage
-def slow_evidence(gross: Gross, baseline: Baseline, clock: Any, reading: Any) -> float:
+def slow_evidence(gross: Gross, baseline: Baseline, clock: Any, reading: Any, rare_shortfall: float) -> float:
     """Of a departure that lasts, or of a peak that has not come."""
     settings, days, levels = gross.settings[0], baseline.days.now[0], baseline.levels.now[0]
     factor = settings.slow_factor * (
@@ -76,7 +76,9 @@ def slow_evidence(gross: Gross, baseline: Baseline, clock: Any, reading: Any) ->
     )
     if clock.step < DAY / 2 and levels.expert == CALENDAR and not days.weeks_known:
         factor *= settings.first_week
-    lost_peak = reading.shortfall / max(factor * reading.band_down * reading.slow_spread, 2 * reading.swing)
+    lost_peak = reading.shortfall / max(
+        factor * max(reading.band_down * reading.slow_spread, rare_shortfall), 2 * reading.swing
+    )
     known = (
         max(days.days_known, baseline.turns.now[0].days_known) >= settings.peak_days and not reading.untried
     )

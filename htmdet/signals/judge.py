@@ -42,7 +42,10 @@ _TRACKS = [
     for sign, words in ((1, view.high), (-1, view.low))
     if words
 ]
-_ERROR_TRACK = [view for view, _, _ in _TRACKS].index(list(VIEWS).index("departure.error"))
+ERRORS, SHORTFALLS = (
+    [view for view, _, _ in _TRACKS].index(list(VIEWS).index(name))
+    for name in ("departure.error", "departure.shortfall")
+)
 _FEATURE_COUNT, _BAND_COUNT, FIRST_CONTEXT = len(FEATURES), len(OF_THE_BAND), len(INPUTS) - len(CONTEXT)
 
 
@@ -125,7 +128,7 @@ def clear_views(judge: Judge) -> None:
 
 @stage
 def weigh(judge: Judge, reading: Any, gross: float, drift: float) -> tuple[float, float, int]:
-    """Returns the network's log-odds, the evidence of any decisive view, and the cause that did most for them."""
+    """Returns the network's log-odds, the evidence of any decisive view, and the leading cause."""
     inputs, hidden, weights = judge.inputs, judge.hidden, judge.weights
     for at in range(FIRST_CONTEXT):
         inputs[at] = 0
@@ -194,8 +197,10 @@ def evidence_of(judge: Judge, log_odds: float) -> float:
 
 
 @inline
-def common_error(judge: Judge) -> float:
-    return judge.usual.marks[_ERROR_TRACK, RARE]
+def rare_of(judge: Judge, track: int) -> float:
+    """What a view rarely passes, incidents included; 0 until known."""
+    rare = judge.usual.marks[track, RARE]
+    return rare if rare > 0 else 0.0
 
 
 @inline

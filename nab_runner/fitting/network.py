@@ -104,7 +104,7 @@ def _pull(
     is_due = np.arange(len(odds)) < due
     sign, powers = np.where(is_due, 1, -1), np.exp(np.clip(odds.astype(float), -40, 40))
     right = 1 / (1 + powers**-sign)
-    # However sure the judge is, a false alarm pulls a little, or alarming on everything would be a resting place.
+    # A false alarm always pulls a little, or alarming on everything would be a resting place.
     belief = np.where(is_due, right / (right + doubt), right / (right + doubt * recipe.trust) + LEAST_PULL)
     pull = -sign * np.where(is_due, miss, false_alarm) * (1 - right) * belief
 
