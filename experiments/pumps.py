@@ -17,7 +17,7 @@ from htmdet import MultiDetector
 
 LEARNT = 400  # first rows of each run, which SKAB does not score
 LABELS = ["anomaly", "changepoint"]
-CANDIDATES = {"reach": (5, 6, 7), "wander": (0.6, 0.9), "calm": (0.6, 0.8)}
+CANDIDATES = {"reach": (4.5, 5.5, 6.5), "rows": (6, 10), "delay": (32, 64)}
 
 
 def count(runs: list[pd.DataFrame], **settings: Any) -> np.ndarray:

@@ -163,3 +163,30 @@ def test_a_channel_that_starts_late_warms_up_without_blinding_the_rest():
     found = MultiDetector(["early", "late"]).run({"early": 1.0 * (rows >= 1410), "late": late})
     assert alarms(found).tolist() == [1410]
     assert not found["warmup"][1400:].any()
+
+
+def healthy_service(kind, random):
+    """Four weeks of four metrics that follow one load, with quiet weekends."""
+    times = pd.date_range("2024-01-01", periods=28 * 288, freq="5min")
+    hours = np.asarray(times.hour + times.minute / 60)
+    load = (110 - 100 * np.cos(hours / 24 * 2 * np.pi)) * np.where(times.dayofweek >= 5, 0.5, 1)
+    shape = len(times), 4
+    counts = random.poisson(load[:, None] * [1, 5, 0.2, 0.01])
+    nightly = random.normal(size=shape) + ((hours >= 2) & (hours < 3))[:, None] * [3, 20, 0, 0]
+    totals = counts.cumsum(axis=0)
+    totals[24 * 288 + 150 :, 1] -= totals[24 * 288 + 149, 1]  # a restart
+    tables = {
+        "counts": counts,
+        "scaled noise": load[:, None] * random.lognormal(0, 0.1, shape),
+        "nightly job": nightly,
+        "counters": totals,
+        "rare blips": random.poisson(0.05, shape),
+    }
+    return pd.DataFrame(tables[kind], times)
+
+
+@pytest.mark.parametrize("kind", ["counts", "scaled noise", "nightly job", "counters", "rare blips"])
+def test_a_healthy_service_is_no_noisier_than_its_channels_alone(kind):
+    table = healthy_service(kind, np.random.default_rng(0))
+    alone = sum(MultiDetector([name]).run(table)["alarm"].iloc[288 * 14 :].sum() for name in table)
+    assert MultiDetector().run(table)["alarm"].iloc[288 * 14 :].sum() <= alone

@@ -73,7 +73,7 @@ def test_a_steady_level_is_the_plain_mean_and_spread_of_the_recent_mean():
     judged = values[len(values) - steady.now["rows"][0] :, 0]
     recent = [judged[0]]
     for count, value in enumerate(judged[1:], 2):
-        recent.append(recent[-1] + (value - recent[-1]) / min(count, 8))
+        recent.append(recent[-1] + (value - recent[-1]) / min(count, 10))
     plain = np.mean(recent), np.var(recent), (np.diff(judged) ** 2).sum() / 2 / len(judged)
     np.testing.assert_allclose(steady.moments[0, 0], plain)
 

@@ -14,6 +14,7 @@ from htmdet.models.multi.window import LONGEST_LAG, SHAPES, SQUARE, Window, slot
 FIRST_FIT, LONGEST_WAIT = 128, 512  # rows
 LEAST_ROWS = 64
 TERMS = 6
+COUNTER_RISES = 20  # for each fall
 POOL = 512  # columns searched for partners in one fit, so that time stays linear in channels
 BLOCK = 16  # rows averaged to see how a series moves
 _THREADS = ThreadpoolController()
@@ -32,15 +33,20 @@ class Columns:
     def __init__(self, window: Window, is_mode: np.ndarray) -> None:
         self.slots, self.is_mode = slots(window), is_mode
         values, self.usable = window.values.take(self.slots, 1), window.usable.take(self.slots, 1)
-        self.codes = {int(column): values[column].astype(int) % CATEGORIES for column in np.flatnonzero(is_mode)}
+        self.codes = {
+            int(column): values[column].astype(int) % CATEGORIES for column in np.flatnonzero(is_mode)
+        }
         values, self.usable[~is_mode] = (
             (found := without_glitches(values, self.usable))[0],
             found[1][~is_mode],
         )
+        steps = np.diff(values)
+        rises, falls = np.count_nonzero(steps > 0, axis=1), np.count_nonzero(steps < 0, axis=1)
+        is_counter = rises > COUNTER_RISES * (falls + 1)  # two of which drift apart, and restart apart
         self.centres = values.mean(axis=1)
         values -= self.centres[:, None]
         self.scales = np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1])
-        self.varies = (np.ptp(values, axis=1) > 0) & (self.scales > 0)
+        self.varies = (rises + falls > 0) & (self.scales > 0) & ~is_counter
         self.standard = (values / np.where(self.varies, self.scales, np.inf)[:, None]).astype(np.float32)
 
     def shared_variance(self, channels: int, pool: np.ndarray) -> np.ndarray:

@@ -46,13 +46,14 @@ def make_gaps(relations: int, config: Config) -> Gaps:
         calm=0,
         stale=0,  # it is waiting to be fitted afresh
         worst=0.0,  # the widest gap of the latest break
+        worst_mean=0.0,
         began=0,  # the rows at which that began and ended
         ended=0,
         accepted=0.0,  # the widest gap that has been marked normal
     )
     return Gaps(
         settings=constants(settings_of(config).relations),
-        usual=with_rows(make_tails(len(VIEWS) * relations, config.judge.rarity), BLOCKS),
+        usual=with_rows(make_tails(len(VIEWS) * relations, settings_of(config).relations.rarity), BLOCKS),
         sizes=np.zeros(len(VIEWS) * relations),
         kept=np.ones((relations, WINDOW), bool),
         now=now.repeat(relations),
@@ -96,14 +97,17 @@ def _limit(gaps: Gaps, track: int, least: float) -> float:
 def follow_break(gaps: Gaps, relation: int, gap: float, wrong: bool, calm: bool, position: int) -> None:
     now = gaps.now[relation]
     if wrong and not now.broken:
-        now.began, now.worst = position, 0.0
+        now.began, now.worst, now.worst_mean = position, 0.0, 0.0
         for track in range(2 * relation, 2 * relation + 2):  # which may hold its beginning
             gaps.usual.open[FILLING, track] = gaps.usual.open[WAITING, track] = -math.inf
     if wrong or now.broken:
         now.broken, now.ended, now.calm = now.broken + 1, position, now.calm + 1 if calm else 0
         now.worst = abs(gap) if abs(gap) > now.worst else now.worst
+        now.worst_mean = max(abs(now.mean), now.worst_mean)
         if now.calm >= gaps.settings[0].lasting_rows:
-            now.broken = 0
+            # However long it was, it counts as one block, so only frequent breaks widen the limit.
+            now.broken, usual = 0, gaps.usual.open[FILLING]
+            usual[2 * relation + BRIEF], usual[2 * relation + LASTING] = now.worst, now.worst_mean
     gaps.kept[relation, position % WINDOW] = not now.broken
 
 

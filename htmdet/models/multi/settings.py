@@ -17,8 +17,11 @@ class RelationConfig(Settings):
     least_gap: Positive = Field(
         default=0.05, description="No smaller gap breaks a relation, in the channel's standard deviations."
     )
+    rarity: PositiveShare = Field(
+        default=0.03, description="Share of blocks of rows in which a gap counts as rare."
+    )
     reach: Positive = Field(
-        default=2,
+        default=1.6,
         description="A relation breaks at this many times its rare gap, and more with a heavy tail.",
     )
     slack: Share = Field(
@@ -30,20 +33,20 @@ class RelationConfig(Settings):
 class SteadyConfig(Settings):
     """When a channel that is only noise around one level has left that level."""
 
-    rows: Span = Field(default=8, description="Rows that the recent mean averages.")
+    rows: Span = Field(default=10, description="Rows that the recent mean averages.")
     wander: Share = Field(
         default=0.6,
         description="A channel is steady if that mean varies by less than this share of its noise.",
     )
     reach: Positive = Field(
-        default=6, description="Standard deviations of that mean at which a shift begins."
+        default=5.5, description="Standard deviations of that mean at which a shift begins."
     )
     calm: PositiveShare = Field(
         default=0.6, description="Share of that distance within which the shift ends."
     )
     outlier: Positive = Field(default=4, description="A row counts for at most this many times the noise.")
     first_rows: Span = Field(default=200, description="Rows that are learnt before any shift counts.")
-    delay: Span = Field(default=32, description="Rows for which what is learnt is held back.")
+    delay: Span = Field(default=64, description="Rows for which what is learnt is held back.")
     memory: Positive = Field(default=14 * 86_400, description="Seconds that the level averages.")
 
 
