@@ -10,9 +10,9 @@ from collections import Counter
 
 import numpy as np
 
+from htmdet import tune
 from htmdet.check.timestamps import Times
 from htmdet.tuning.outcome import Tuning
-from htmdet.tuning.search import tune
 from nab_runner import load_corpus
 from nab_runner.corpus import Stream
 
