@@ -33,7 +33,8 @@ def line(values: np.ndarray, box: Box) -> str:
 def frame(box: Box, title: str, across: str = "") -> str:
     left, top, width, height = box
     return (
-        f'<text x="{left}" y="{top - 8}">{title}</text><text x="{left}" y="{top + height + 20}">{across}</text>'
+        f'<text x="{left}" y="{top - 8}">{title}</text>'
+        f'<text x="{left}" y="{top + height + 20}">{across}</text>'
         f'<rect x="{left}" y="{top}" width="{width}" height="{height}" fill="none" stroke="#bbb"/>'
     )
 
@@ -78,7 +79,7 @@ def draw_columns() -> None:
         line(values[shown], top),
         frame(
             middle,
-            "Active columns, sorted by the values that they answer to: predicted (grey) and bursting (orange)",
+            "Active columns, sorted by the values that they stand for: predicted (grey) and bursting (orange)",
         ),
         marks((active & ~bursting)[shown][:, used], middle, GREY),
         marks(bursting[shown][:, used], middle, ORANGE),

@@ -1,7 +1,7 @@
 """CPU time of a Python loop over a pooler and a memory: ours, and htm.core's if it is installed.
 
-Both get the first-order model's settings and the same input bits, which are encoded beforehand.
-Needs NAB in $HTMDET_DATA/nab, of which it takes every eighth file.
+Both get the first-order model's settings, less the two that htm.core lacks, and the same input bits,
+which are encoded beforehand. Needs NAB in $HTMDET_DATA/nab, of which it takes every eighth file.
 """
 
 import os
@@ -16,7 +16,6 @@ from htmdet.encoders import SampledLinearEncoder
 from htmdet.htm import SpatialPooler, TemporalMemory
 from nab_runner import htm_core
 
-CELLS = (1, 32)
 Rows = list[np.ndarray]
 
 
@@ -54,11 +53,14 @@ def main() -> None:
     sequences = rng.integers(0, len(symbols), (20, 10))
     inputs = {
         "NAB": [encoded(stream.values) for stream in nab.streams[::8]],
-        "20 sequences of 10 symbols": [[symbols[each] for each in sequences[rng.integers(0, 20, 400)].flat]],
+        "one sequence of 10 symbols": [[symbols[each] for each in np.tile(sequences[0], 200)]],
+        "20 such sequences in random order": [
+            [symbols[each] for each in sequences[rng.integers(0, 20, 400)].flat]
+        ],
         "random symbols": [[symbols[each] for each in rng.integers(0, len(symbols), 1000)]],
     }
     loops = [ours, theirs] if htm_core.installed() else [ours]
-    for cells in CELLS:
+    for cells in (1, 32):
         config = make_config(
             "first-order",
             time={"role": "absent"},

@@ -106,10 +106,13 @@ def main() -> None:
     rows = pd.Series([len(file.rows) for file in files])
     spent, slow = pd.DataFrame(ours).T * 1e6, pd.DataFrame(theirs).T * 1e6
 
-    print(f"{rows.sum():,} rows{'µs a row':>20}  of HalfSpaceTrees  µs on slowest file")
+    print(f"{rows.sum():,} rows{'µs a row':>20}  of HalfSpaceTrees  on files under 5,000 rows")
+    short = spent[rows < 5000].sum()
     for name, each in spent.items():
         share = each.sum() / spent["HalfSpaceTrees"].sum()
-        print(f"{name:24}{each.sum() / rows.sum():8.1f}{share:19.2f}{(each / rows).max():20.1f}")
+        print(
+            f"{name:24}{each.sum() / rows.sum():8.1f}{share:19.2f}{short[name] / short['HalfSpaceTrees']:27.2f}"
+        )
     if not references:
         print("htm.core is not installed")
     for name, each in slow.items():

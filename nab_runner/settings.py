@@ -8,7 +8,7 @@ from typing import Any
 from htmdet import Config, make_config
 from htmdet.cli.options import named_settings
 from htmdet.errors import ConfigError
-from htmdet.settings import dotted as _dotted
+from htmdet.settings import dotted
 from nab_runner.own_detector import OwnDetector, make_own_detector
 
 Settings = dict[str, Any]
@@ -16,10 +16,7 @@ OFF = "none"  # TOML has no null
 
 
 def flat(settings: Mapping[str, Any]) -> Settings:
-    return dict(_dotted(settings))
-
-
-dotted = flat
+    return dict(dotted(settings))
 
 
 def configure(settings: Settings, folder: str | os.PathLike[str] = ".") -> Config | OwnDetector:

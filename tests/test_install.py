@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(
     not os.environ.get("HTMDET_REQUIRE_ALL"), reason="installs and compiles afresh: set HTMDET_REQUIRE_ALL"
 )
 ROOT = Path(__file__).parents[1]
-PACKAGES = ["encoders", "htmdet", "nab_runner"]
+PACKAGES = ["htmdet", "nab_runner"]
 NOTICE = "htmdet: compiling"
 # With no capabilities, root obeys permissions like any other owner.
 UNPRIVILEGED = (
@@ -23,6 +23,13 @@ SMALL_KERNEL = """
 import numpy, htmdet
 alarm, _ = htmdet.replay_alarms(numpy.append(numpy.zeros(2000), 1), htmdet.make_config("first-order").alarm)
 assert alarm[-1]
+"""
+OWN_ENCODERS = """
+import pickle, encoders, htmdet
+from htmdet.encoders import CategoryEncoder
+htmdet.Detector()
+assert encoders.MINE and pickle.loads(pickle.dumps(CategoryEncoder())) == CategoryEncoder()
+print(htmdet.encoders.__file__)
 """
 
 
@@ -35,8 +42,8 @@ def run(*command, cwd, succeeds=True, **variables):
     return ended
 
 
-def contents(folder):
-    files = [path for package in PACKAGES for path in (folder / package).rglob("*") if path.is_file()]
+def contents(folder, packages=PACKAGES):
+    files = [path for package in packages for path in (folder / package).rglob("*") if path.is_file()]
     return {path.relative_to(folder): path.read_bytes() for path in files if "__pycache__" not in path.parts}
 
 
@@ -80,7 +87,24 @@ def site(scripts):
 
 
 def test_the_wheel_holds_every_file_of_the_packages(site, repository):
-    assert contents(site) == contents(repository)
+    expected = contents(repository) | {
+        "htmdet" / path: text for path, text in contents(repository, ["encoders"]).items()
+    }
+    del expected[Path("htmdet/encoders.py")]  # which stands in for that folder in a clone
+    assert contents(site) == expected
+    assert not (site / "encoders").exists()
+
+
+@pytest.mark.parametrize("editable", [False, True])
+def test_a_users_own_encoders_module_is_left_alone(editable, scripts, repository, tmp_path):
+    (tmp_path / "encoders.py").write_text("MINE = 1")
+    code, home = OWN_ENCODERS, scripts.parent
+    if editable:
+        target, home = tmp_path / "target", repository
+        run(scripts / "pip", "install", "--no-deps", "-t", target, "-e", repository, cwd=tmp_path)
+        code = f"import sys; sys.path[1:1] = [{str(target)!r}, {str(home)!r}]\n{code}"
+        assert set(next(target.glob("*.pth")).read_text().splitlines()) == {str(home)}
+    assert Path(run(scripts / "python", "-c", code, cwd=tmp_path).stdout.strip()).is_relative_to(home)
 
 
 def test_a_read_only_install_compiles_once_and_runs_both_commands(scripts, site, data_dir, tmp_path):
@@ -101,7 +125,8 @@ def test_a_read_only_install_compiles_once_and_runs_both_commands(scripts, site,
 def test_an_install_works_with_nowhere_to_cache(scripts, site, tmp_path):
     with read_only(tmp_path, *(site / package for package in PACKAGES)):
         command = *UNPRIVILEGED, scripts / "python", "-c", SMALL_KERNEL
-        assert NOTICE in run(*command, cwd=tmp_path, XDG_CACHE_HOME=str(tmp_path)).stderr
+        said = run(*command, cwd=tmp_path, XDG_CACHE_HOME=str(tmp_path)).stderr
+    assert NOTICE in said and "NUMBA_CACHE_DIR" in said and "at once" not in said
     assert not list(tmp_path.iterdir())
 
 

@@ -55,7 +55,7 @@ def make_pooler(config: PoolerConfig, inputs: int, seed: int) -> Pooler:
         reach=reach,
         excitation=zeros((len(tile_of), LANES), np.int16),
         active_words=np.zeros(word_count(inputs), dtype=np.int32),
-        slots=no_bits(initial.shape[1] + 64),
+        slots=no_bits(initial.shape[1] + 128),
     )
     return Pooler(
         learns=config.learns,

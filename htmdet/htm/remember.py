@@ -110,7 +110,7 @@ def make_memory(memory: MemoryConfig, columns: int, active: int, context_words: 
         reach=zeros((0, word_count(words)), np.int64),
         excitation=zeros((0, LANES), np.int16),
         active_words=np.zeros(words, dtype=np.int32),
-        slots=no_bits(width + 64),
+        slots=no_bits(width + 128),
     )
     sets = zeros((EVERY + 1, words), np.int64)
     sets[EVERY] = -1

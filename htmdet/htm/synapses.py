@@ -37,7 +37,7 @@ class Synapses(NamedTuple):
     reach: Scratch  # [segment, block]: a bit for each word of sources in which it may have a synapse
     excitation: Scratch  # [group, segment in group]
     active_words: Scratch  # the words that have an active source
-    slots: Scratch  # a bit per slot, and a spare word
+    slots: Scratch  # a bit per slot, and two spare words
 
 
 def steps(permanence: float) -> int:
