@@ -41,6 +41,7 @@ from htmdet.htm.synapses import (
     remove_all,
     remove_dead,
     steps,
+    strengthen,
     tile_at,
 )
 from htmdet.state.fields import Scratch
@@ -271,8 +272,12 @@ def activate(memory: Memory, column_ids: np.ndarray, ids_in_use: int, learn: boo
             continue
 
         segment = natural(_new_segment(memory, column_id, winner) if segment == NO_SEGMENT else segment)
-        remove_dead(synapses, segment, memory.segments[segment, SIZE])
-        size = adapt(synapses, segment, segment, memory.sets[SOURCES], rules.increment, -rules.decrement)
+        size = natural(memory.segments[segment, SIZE])
+        if excitation == size and not memory.burst[rank]:  # the usual case in a sequence that is well known
+            strengthen(synapses, segment, size, rules.increment)
+        else:
+            remove_dead(synapses, segment, size)
+            size = adapt(synapses, segment, segment, memory.sets[SOURCES], rules.increment, -rules.decrement)
         if candidates and excitation < rules.new_synapses:
             size = _grow(memory, segment, size, rules.new_synapses - excitation, candidates)
         memory.segments[segment, SIZE] = size

@@ -128,6 +128,14 @@ def adapt(synapses: Synapses, segment: int, row: int, active: np.ndarray, on: in
     return count
 
 
+@inline
+def strengthen(synapses: Synapses, segment: int, count: int, on: int) -> None:
+    """`adapt`, for a segment whose `count` synapses are all connected and active."""
+    for start in range(0, count, LANES):
+        held = shift_down(-1, max(LANES + start - count, 0))
+        nudge(synapses.permanences, segment, start, held, on, 0, PERMANENCE_STEPS)
+
+
 @stage
 def _spread_slots(synapses: Synapses, masks: np.ndarray, segment: int) -> None:
     """Set a segment's `present` or `connected` bits from `slots`, which has a bit for each synapse."""
