@@ -110,7 +110,7 @@ def main() -> None:
     short = spent[rows < 5000].sum()
     for name, each in spent.items():
         share = each.sum() / spent["HalfSpaceTrees"].sum()
-        short_share = short[name] / short["HalfSpaceTrees"]
+        short_share = short[str(name)] / short["HalfSpaceTrees"]
         print(f"{name:24}{each.sum() / rows.sum():8.1f}{share:19.2f}{short_share:27.2f}")
     if not references:
         print("htm.core is not installed")

@@ -104,7 +104,7 @@ def _rows(
         if fitted and corpus is corpora[0]:
             alarm = at_threshold(alarm, tune_threshold(corpus, run.scores, alarm)["standard"].threshold)
         about = {"detector": run.name, "blind": run.blind, "fitted": fitted, "corpus": corpus.name}
-        ranking = corpus.ranking(run.scores).mean().to_dict()
+        ranking: dict[Any, float] = corpus.ranking(run.scores).mean().to_dict()
         for profile, score in score_alarms(corpus, run.scores, alarm).items():
             yield {**about, "profile": profile, **score._asdict(), **ranking}
 

@@ -32,7 +32,8 @@ def configure(settings: Settings, folder: str | os.PathLike[str] = ".") -> Confi
 
 
 def from_options(preset: str, seed: int, changes: list[str] | None) -> Config:
-    return make_config(**{"preset": preset, "seed": seed} | named_settings(changes))
+    settings: Settings = {"preset": preset, "seed": seed, **named_settings(changes)}
+    return make_config(**settings)
 
 
 def to_options(settings: Settings) -> list[str]:

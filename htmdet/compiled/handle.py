@@ -78,11 +78,15 @@ def _type_of(kind: Any, *details: Any) -> Any:
     return {"b": types.boolean, "i": types.int64, "f": types.float64}[np.dtype(kind).kind]
 
 
+def _members(kind: Any) -> list[Any]:
+    return list(kind.field_dict.values() if isinstance(kind, StageType) else kind)
+
+
 def _word_codes(kind: Any) -> Iterator[str]:
     if isinstance(kind, types.Array):
         yield from "Q" + "q" * kind.ndim
     elif isinstance(kind, StageType | types.BaseTuple):
-        for member in kind.field_dict.values() if isinstance(kind, StageType) else kind:
+        for member in _members(kind):
             yield from _word_codes(member)
     elif kind != types.none:
         yield {types.boolean: "?7x", types.int64: "q", types.float64: "d"}[kind]
@@ -105,14 +109,18 @@ def _unbox(stage: Any, handle: Any, python: Any) -> Any:
 class _Fields(templates.AttributeTemplate):
     key = StageType
 
-    def generic_resolve(self, stage: StageType, name: str) -> Any:
+    def generic_resolve(self, stage: StageType, name: str) -> Any:  # type: ignore[override]
         return stage.field_dict.get(name)
 
 
 @extending.lower_getattr_generic(StageType)
 def _get_field(context: Any, builder: Any, stage: StageType, start: Any, name: str) -> Any:
-    earlier = list(stage.field_dict.values())[: list(stage.field_dict).index(name)]
-    return _read(context, builder, stage.field_dict[name], _after(builder, start, sum(map(_size, earlier))))
+    return _read_member(context, builder, stage, start, list(stage.field_dict).index(name))
+
+
+def _read_member(context: Any, builder: Any, kind: Any, start: Any, place: int) -> Any:
+    *earlier, member = _members(kind)[: place + 1]
+    return _read(context, builder, member, _after(builder, start, sum(_size(each) for each in earlier)))
 
 
 def _after(builder: Any, start: Any, words: int) -> Any:
@@ -127,8 +135,7 @@ def _read(context: Any, builder: Any, kind: Any, start: Any) -> Any:
     if isinstance(kind, types.Array):
         return _read_array(context, builder, kind, start)
     if isinstance(kind, types.BaseTuple):
-        starts = [_after(builder, start, sum(map(_size, kind.types[:place]))) for place in range(len(kind))]
-        members = [_read(context, builder, *member) for member in zip(kind, starts, strict=True)]
+        members = [_read_member(context, builder, kind, start, place) for place in range(len(_members(kind)))]
         return context.make_tuple(builder, kind, members)
     model = context.data_model_manager[kind]
     return model.from_data(builder, _load(builder, start, model.get_data_type()))

@@ -67,7 +67,7 @@ def inner_function(function: Callable[..., Any], inline: bool) -> Any:
     functools.update_wrapper(resolve, function)
     typing = inspect.Parameter("_typing", inspect.Parameter.POSITIONAL_ONLY)
     resolve.__signature__ = parameters.replace(parameters=[typing, *parameters.parameters.values()])  # type: ignore[attr-defined]
-    compiled = extending.intrinsic(resolve)
+    compiled: Any = extending.intrinsic(resolve)
     compiled.py_func, compiled.targetoptions = function, {"forceinline": inline}
     return compiled
 
@@ -80,7 +80,7 @@ def _general_type(argument: Any) -> Any:
 @functools.cache
 def _translate(function: Callable[..., Any], inline: bool, kinds: tuple[Any, ...]) -> Any:
     """Returns an error instead of raising it, so that it is remembered: numba asks again at every level."""
-    flags = _Flags()
+    flags: Any = _Flags()
     # Counting references to arrays would cost more than the work itself, and nothing here allocates.
     options = {"nopython": True, "_nrt": False, "error_model": "numpy", "forceinline": inline}
     cpu_target.options.parse_as_flags(flags, options)

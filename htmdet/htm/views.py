@@ -110,7 +110,7 @@ class MemoryView:
             return []
         owner = rules.first_cell + self._id_of[column] * rules.depth + place
         found = []
-        for segment in np.flatnonzero(memory.segments[: self.segment_count, CELL] == owner):
+        for segment in np.flatnonzero(memory.segments[: self.segment_count, CELL] == owner).tolist():
             sources, steps = sources_of(memory.synapses, segment), memory.synapses.permanences[segment]
             context = int(np.searchsorted(sources, rules.first_cell))
             cells = _by_source(self._cells(sources[context:]), steps[context:])

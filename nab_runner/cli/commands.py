@@ -37,11 +37,10 @@ def run(
 
     if detector and (preset != "default" or ":" not in detector):
         raise HtmdetError("--detector takes MODULE:NAME, and no --preset beside it")
-    chosen, parameters = (
-        (detector, named_settings(changes) | ({"seed": seed} if seed else {}))
-        if detector
-        else (from_options(preset, seed, changes), {})
-    )
+    chosen = detector or from_options(preset, seed, changes)
+    parameters = named_settings(changes) if detector else {}
+    if detector and seed:
+        parameters["seed"] = seed
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)  # fails now, not after the run
     result = benchmark.run(chosen, data, jobs=jobs, suppress=suppress, engine=engine, **parameters)

@@ -107,7 +107,8 @@ def show_comparison(table: pd.DataFrame, profile: str) -> None:
         scores,
     )
     if paired:
-        title = f"Difference from {gaps[0][0]}, with 95% intervals over {table['seeds'].max()} seeds"
+        leader, seeds = table["detector"].iloc[0], table["seeds"].max()
+        title = f"Difference from {leader}, with 95% intervals over {seeds} seeds"
         print_table(title, ["detector", *corpora], gaps[1:])
     print_table("VUS-PR of the scores, which needs no threshold", ["detector", *corpora], rankings)
 

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from nab_runner.contenders import with_seed
 from nab_runner.corpus import Corpus, Data, load_corpora
@@ -50,7 +51,7 @@ def _obtain(
 ) -> tuple[list[Outcome | Failure], int]:
     """Each cell's outcome, and the number of runs that it took."""
     keys = [f"{corpus.digest} {cell.key()}" for corpus, cell in wanted]
-    outcomes = {
+    outcomes: dict[str, Any] = {
         key: cache.get(key) if cell.can_be_kept() else None
         for key, (_, cell) in zip(keys, wanted, strict=True)
     }
