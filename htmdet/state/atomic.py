@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-READER_PATIENCE = 30.0  # seconds: longer than it takes to load a fleet of 10,000 keys
+READER_PATIENCE = 30.0  # seconds: about as long as it takes to load a fleet of 10,000 keys
 
 
 @contextmanager

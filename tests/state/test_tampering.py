@@ -111,3 +111,12 @@ def test_a_tampered_state_is_refused_or_runs_safely(make, rows):
 def test_so_is_one_that_must_first_be_migrated():
     data = (Path(__file__).with_name("v1") / "default.htmdet").read_bytes()
     check_refused_or_safe(Detector, data, VALUES[800:])
+
+
+@pytest.mark.parametrize("wall", [np.nan, -np.inf])
+def test_a_clock_that_would_hang_the_kernel_is_refused(wall):
+    detector = Detector()
+    detector.run(VALUES[:100])
+    detector._engine.model.clock["wall"] = wall
+    with pytest.raises(StateError, match="clock"):
+        Detector.from_bytes(detector.to_bytes())
