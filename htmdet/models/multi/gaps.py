@@ -15,7 +15,6 @@ from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.config import Config
 from htmdet.models.multi.relations import Relations
-from htmdet.models.multi.settings import settings_of
 from htmdet.models.multi.window import WINDOW
 from htmdet.state.fields import Scratch, Shared, with_rows
 
@@ -52,8 +51,8 @@ def make_gaps(relations: int, config: Config) -> Gaps:
         accepted=0.0,  # the widest gap that has been marked normal
     )
     return Gaps(
-        settings=constants(settings_of(config).relations),
-        usual=with_rows(make_tails(len(VIEWS) * relations, settings_of(config).relations.rarity), BLOCKS),
+        settings=constants(config.channels.relations),
+        usual=with_rows(make_tails(len(VIEWS) * relations, config.channels.relations.rarity), BLOCKS),
         sizes=np.zeros(len(VIEWS) * relations),
         kept=np.ones((relations, WINDOW), bool),
         now=now.repeat(relations),

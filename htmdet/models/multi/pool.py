@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from htmdet.baseline.baseline import FURTHEST
 from htmdet.baseline.tails import BLOCKS, RARE, TOP, Tails, make_tails, teach_tails
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.config import Config
-from htmdet.models.multi.settings import settings_of
+from htmdet.models.default import LARGEST
 from htmdet.state.fields import Scratch, Shared, with_rows
 
 
@@ -27,7 +26,7 @@ class Pool(NamedTuple):
 
 def make_pool(channels: int, config: Config) -> Pool:
     usual = with_rows(make_tails(channels + 1, config.judge.rarity), BLOCKS)
-    return Pool(constants(settings_of(config).pool), usual, np.zeros(channels + 1), np.zeros(channels))
+    return Pool(constants(config.channels.pool), usual, np.zeros(channels + 1), np.zeros(channels))
 
 
 @stage
@@ -60,6 +59,6 @@ def teach_pool(
     for channel in range(len(evidence)):
         pool.taught[channel] = evidence[channel]
         if abs(departures[channel]) > widest and evidence[channel] >= 0 and not reported[channel]:
-            widest = min(abs(departures[channel]), FURTHEST)
+            widest = min(abs(departures[channel]), LARGEST)
     pool.taught[len(evidence)] = widest
     teach_tails(pool.usual, pool.taught, clock)

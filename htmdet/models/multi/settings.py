@@ -79,7 +79,3 @@ class ChannelsConfig(Settings):
     steady: SteadyConfig = SteadyConfig()
     pool: PoolConfig = PoolConfig()
     switches: SwitchConfig = SwitchConfig()
-
-
-def settings_of(config: Settings) -> ChannelsConfig:
-    return getattr(config, "channels", None) or ChannelsConfig()

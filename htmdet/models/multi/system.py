@@ -21,7 +21,6 @@ from htmdet.models.multi.gaps import (
 )
 from htmdet.models.multi.pool import Pool, make_pool
 from htmdet.models.multi.relations import Relations, make_relations, predict
-from htmdet.models.multi.settings import settings_of
 from htmdet.models.multi.steady import Steady, make_steady
 from htmdet.models.multi.switches import Switches, make_switches
 from htmdet.models.multi.verdict import Verdicts, alarms_of, make_verdicts
@@ -60,9 +59,9 @@ def make_system(channels: int, context: int, config: Config) -> System:
         window=make_window(channels + context),
         relations=make_relations(relations, context),
         gaps=make_gaps(relations, config),
-        steady=make_steady(channels, settings_of(config).steady),
+        steady=make_steady(channels, config.channels.steady),
         suspects=make_suspects(channels),
-        switches=make_switches(channels, context, settings_of(config).switches),
+        switches=make_switches(channels, context, config.channels.switches),
         pool=make_pool(channels, config),
         verdicts=make_verdicts(channels, config),
         columns=np.zeros(channels + context),
@@ -79,7 +78,7 @@ def refit(system: System, config: Config) -> None:
     system.relations.partners[stale != 0], stale[:] = -1, 0
     is_mode = np.append(np.zeros(channels, bool), ~system.context.is_sensor)
     fit_relations(
-        system.relations, system.window, system.gaps.kept, is_mode, channels, settings_of(config).relations
+        system.relations, system.window, system.gaps.kept, is_mode, channels, config.channels.relations
     )
 
 
