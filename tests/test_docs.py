@@ -56,3 +56,8 @@ def test_links_between_pages_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [name(page) for page in PAGES[1:] if f"]({name(page)})" not in readme] == []
