@@ -45,7 +45,7 @@ def test_one_time_in_every_form(timestamp):
         assert pairs(container([timestamp])) == [(MIDNIGHT, MIDNIGHT)]
 
 
-@pytest.mark.parametrize("timestamp", [None, pd.NaT, pd.NA, np.nan, np.datetime64("NaT"), ""], ids=repr)
+@pytest.mark.parametrize("timestamp", [None, pd.NaT, pd.NA, np.nan, np.datetime64("NaT", "s"), ""], ids=repr)
 def test_missing(timestamp):
     assert check_timestamp(timestamp) == (NO_TIME, NO_TIME)
     assert pairs([MIDNIGHT + 1, timestamp]) == [(MIDNIGHT + 1,) * 2, (NO_TIME,) * 2]
