@@ -20,7 +20,7 @@ from htmdet.evaluate.metrics import measure
 from htmdet.evaluate.show import table_text
 
 UNLABELLED = 750  # first rows, in which alarms cannot be judged
-CANDIDATES = {"calm": (1.6, 2.1, 2.6), "record": (2, 4), "quiet": (3, 6)}
+CANDIDATES = {"company": (0, 0.2), "record": (2, 4), "quiet": (3, 6)}
 FAULT_ROWS = 30
 AFTER = np.arange(FAULT_ROWS)
 # From the metric's next rows and its range so far, to the faulty rows.

@@ -132,6 +132,8 @@ def _hear_relations(system: System, chunk: Chunk, row: int, learn: bool) -> None
         if relation >= channels:  # the leftover's detector is the judge of it
             wrong = chunk.related[channel, row] == relation and chunk.of_leftovers[channel, row].incident
             calm = not wrong
+        elif not calm and system.evidence[channel] >= 1:  # half a limit is enough with a second witness
+            wrong = wrong or _partner_is_well(system, channel)
         follow_break(gaps, relation, gap, wrong, calm, position)
         if learn and now.broken and _has_lasted(system, now.broken):
             start_afresh(gaps, relation, position)
@@ -154,12 +156,20 @@ def _hear_relations(system: System, chunk: Chunk, row: int, learn: bool) -> None
                 )
 
 
+@inline
+def _partner_is_well(system: System, channel: int) -> bool:
+    """By its own detector. If it is not, it is no guide to what the channel should be."""
+    partner = system.relations.partners[channel, 0]
+    return not 0 <= partner < len(system.evidence) or system.suspects.now[partner].surprise < 1
+
+
 @stage
 def _charge(system: System, chunk: Chunk, row: int, broken: int, channel: int) -> None:
     """Lay the break of one channel's relation on that channel or a partner."""
     own, cell = system.gaps.now[channel], chunk.cells[channel, row]
     evidence = max(system.gaps.now[broken].strain ** 2, HOLDING)
-    if own.strain and (evidence > system.evidence[channel] or abs(own.strain) >= 1):
+    is_telling = abs(own.strain) >= CALM and _partner_is_well(system, channel)
+    if own.strain and (evidence > system.evidence[channel] or is_telling):
         cell.expected, cell.cause = chunk.predicted[row, channel], causes.OUT_OF_STEP
         cell.low, cell.high = cell.expected - own.limit, cell.expected + own.limit
         system.departures[channel], chunk.related[channel, row] = own.strain, channel
@@ -183,7 +193,8 @@ def _decide_channels(system: System, chunk: Chunk, row: int, together: float) ->
         if now.open and present and cell.missing and now.missing >= ABSENT_ROWS and not now.starved:
             now.open, now.quiet_until, now.ended = 0, 0, RECOVERED
         system.is_news[channel] = alone * system.enough >= factor * alarms.opening
-        cell.score = _score(max(evidence / factor, held) * system.enough)
+        # A lowered threshold opens more incidents, but holds none open for longer.
+        cell.score = _score(max(evidence / (max(factor, 1.0) if now.open else factor), held) * system.enough)
         decide(alarms, cell, chunk.values[row, channel], system.departures[channel], instant)
         if factor != 1:  # a budget moves the threshold, and not the score
             cell.threshold = _score(factor * cell.threshold / max(1 - cell.threshold, 1e-12))

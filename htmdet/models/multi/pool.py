@@ -42,7 +42,9 @@ def pooled(pool: Pool, evidence: np.ndarray, lasting: np.ndarray) -> float:
             pool.alone[channel] = max(evidence[channel] / bar, min(evidence[channel], lasting[channel]))
             judged, logs = judged + 1, logs + math.log(1 + evidence[channel])
             most = max(most, pool.alone[channel])
-    return max(most, math.exp(logs / judged) - 1) if judged > 1 else most
+    if judged < 2:
+        return most
+    return max(most, (math.exp(logs / judged) - 1) * judged**settings.company)
 
 
 @inline

@@ -53,6 +53,10 @@ class SteadyConfig(Settings):
 class PoolConfig(Settings):
     """How the channels' evidence becomes the system's."""
 
+    company: Share = Field(
+        default=0.2,
+        description="Channels surprised together need less evidence each, by their number to this power.",
+    )
     calm: Span = Field(
         default=2.1, description="A system is restless if its channels often stray by this many bands."
     )
