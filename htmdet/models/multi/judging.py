@@ -22,7 +22,7 @@ from htmdet.models.multi.gaps import (
     measure,
     start_afresh,
 )
-from htmdet.models.multi.pool import pooled, teach_pool
+from htmdet.models.multi.pool import is_unheard_of, pooled, teach_pool
 from htmdet.models.multi.steady import IN_USE, LEVEL, accept_level, follow_level
 from htmdet.models.multi.switches import excuse
 from htmdet.models.multi.system import System
@@ -44,6 +44,8 @@ def judge(system: System, chunk: Chunk, learn: bool) -> None:
             _hear_detector(system, chunk, row, channel)
             if system.evidence[channel] >= 0:
                 _hear_level(system, chunk, row, channel, learn)
+                if is_unheard_of(system.pool, channel, _value(chunk, row, channel), learn):
+                    system.exempt[channel] = math.inf
         _hear_relations(system, chunk, row, learn)
         excuse(
             system.switches,
@@ -53,7 +55,7 @@ def judge(system: System, chunk: Chunk, learn: bool) -> None:
             system.verdicts.now[0].position,
             learn,
         )
-        _decide_channels(system, chunk, row, pooled(system.pool, system.evidence, system.lasting))
+        _decide_channels(system, chunk, row, pooled(system.pool, system.evidence, system.exempt))
         if learn:
             teach_pool(system.pool, system.evidence, system.departures, system.reported, system.clock[0])
         sum_up(system.verdicts, chunk, row, system.pool, system.is_news)
@@ -110,7 +112,7 @@ def _hear_level(system: System, chunk: Chunk, row: int, channel: int, learn: boo
     if learn and _has_lasted(system, steady.now[channel].shifted):
         accept_level(steady, channel)
         cell.ending = NEW_NORMAL
-    evidence = system.lasting[channel] = max(strain * strain, HOLDING) * (steady.now[channel].shifted > 0)
+    evidence = system.exempt[channel] = max(strain * strain, HOLDING) * (steady.now[channel].shifted > 0)
     if evidence > system.evidence[channel] and chunk.related[channel, row] < 0:
         move = steady.moments[channel, IN_USE, LEVEL] - cell.expected
         cell.expected, cell.low, cell.high = cell.expected + move, cell.low + move, cell.high + move

@@ -67,6 +67,9 @@ class PoolConfig(Settings):
         default=4, description="The bar is at most this many times the channel's record evidence."
     )
     quiet: Span = Field(default=6, description="The highest bar for a channel with a low record.")
+    beyond: Positive = Field(
+        default=0.5, description="No bar holds a value this share of its range outside that range."
+    )
     settle: Span = Field(default=8, description="Rows after an alarm in which an incident raises no other.")
 
 

@@ -43,7 +43,7 @@ class System(NamedTuple):
     verdicts: Verdicts
     columns: Scratch  # [column]: this row, as relations see it
     evidence: Scratch  # [channel]
-    lasting: Scratch  # [channel]: the evidence of its steady level
+    exempt: Scratch  # [channel]: the evidence that passes any bar
     departures: Scratch  # [channel]
     is_news: Scratch  # [channel]: whether its alarm would count inside an incident too
     reported: Scratch  # [channel]: the rows of its incident before this one
@@ -66,7 +66,7 @@ def make_system(channels: int, context: int, config: Config) -> System:
         verdicts=make_verdicts(channels, config),
         columns=np.zeros(channels + context),
         evidence=np.zeros(channels),
-        lasting=np.zeros(channels),
+        exempt=np.zeros(channels),
         departures=np.zeros(channels),
         is_news=np.zeros(channels, bool),
         reported=np.zeros(channels, np.int64),
