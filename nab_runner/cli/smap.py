@@ -40,7 +40,7 @@ def smap(
     for spacecraft in sorted({channel.spacecraft for channel in everything}, reverse=True):
         channels = [channel for channel in everything if channel.spacecraft == spacecraft]
         table = tabulate(
-            channels, {name: score_channels(channels, SETUPS[name], seed, jobs) for name in only or SETUPS}
+            {name: score_channels(channels, SETUPS[name], seed, jobs) for name in only or SETUPS}
         )
         published = pd.DataFrame(PUBLISHED.get(spacecraft, {}), ["event_f1", "precision", "recall"]).T
         rows, headline = table.to_dict("index"), table.index[0]

@@ -44,9 +44,9 @@ class Scored(NamedTuple):
 
 
 METHODS: dict[str, Callable[[Scored], np.ndarray]] = {
+    "live alarms": lambda part: part.alarm,
     "dynamic": lambda part: dynamic_threshold(part.score, smooth=SMOOTH_ROWS).alarms,
     f"{BUDGET:.0%} budget": lambda part: budget_threshold(part.score, BUDGET, merge=MERGE_ROWS).alarms,
-    "live alarms": lambda part: part.alarm,
 }
 
 
@@ -81,20 +81,11 @@ def flag(
     return streams
 
 
-def tuning_half(channels: Sequence[Channel]) -> np.ndarray:
-    """Every second channel by name."""
-    return pd.factorize(np.array([channel.name for channel in channels]))[0] % 2 == 1
-
-
-def tabulate(channels: Sequence[Channel], scored: dict[str, list[Scored]]) -> pd.DataFrame:
-    """A row for each setup and method. The first is the headline, and is split into halves too."""
+def tabulate(scored: dict[str, list[Scored]]) -> pd.DataFrame:
+    """A row for each setup and method. The first is the headline."""
     rows = {
         f"{SETUPS[setup].title}, {name}": flag(parts, method)
         for setup, parts in scored.items()
         for name, method in METHODS.items()
     }
-    headline, tuned = next(iter(rows.values())), tuning_half(channels)
-    if channels[0].spacecraft == "SMAP":
-        for half, members in (("tuning half", tuned), ("other half", ~tuned)):
-            rows[f"first row, {half}"] = [headline[place] for place in np.flatnonzero(members)]
     return compare(rows, merge=MERGE_ROWS)

@@ -85,6 +85,7 @@ def test_in_a_restless_system_a_lone_surprise_must_be_greater():
     evidence = []
     for table in (calm, restless):
         table[-1] = [30, *[0] * 7]
-        score = MultiDetector().run(table)["score"].iloc[-1]
+        score = MultiDetector(channels={"pool.beyond": 100}).run(table)["score"].iloc[-1]
         evidence.append(score / (1 - score))
     assert evidence[0] / evidence[1] == pytest.approx(6)
+    assert MultiDetector().run(restless)["score"].iloc[-1] > 0.5  # as it is far outside the channel's range

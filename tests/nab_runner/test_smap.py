@@ -50,9 +50,9 @@ def test_a_folder_and_an_archive_give_the_counts_on_paper(toy, command, tmp_path
     assert rows["always"]["flagged_share"] == 1
 
 
-def test_the_table_has_floors_halves_and_published_figures(toy, command):
+def test_the_table_has_floors_and_published_figures(toy, command):
     out = command("smap", "--data", toy, "--only", "telemetry")[1]
-    assert all(words in out for words in ("random", "always", "other half", "telemanom", "0.867", "MSL"))
+    assert all(words in out for words in ("random", "always", "telemanom", "0.867", "MSL"))
 
 
 def test_labels_cannot_move_alarms(toy):
@@ -66,10 +66,9 @@ def test_labels_cannot_move_alarms(toy):
         assert first.alarms.any() and np.array_equal(first.alarms, second.alarms)
 
 
-def test_a_channel_listed_twice_stays_in_one_half(toy):
+def test_a_channel_listed_twice_comes_twice(toy):
     channels = data.load_channels(toy)
     assert [channel.name for channel in channels] == ["A-2", "A-2", "A-10", "M-1"]
-    assert benchmark.tuning_half(channels).tolist() == [False, False, True, False]
 
 
 @pytest.mark.parametrize(
