@@ -169,7 +169,7 @@ def healthy_service(kind, random):
     """Four weeks of four metrics that follow one load, with quiet weekends."""
     times = pd.date_range("2024-01-01", periods=28 * 288, freq="5min")
     hours = np.asarray(times.hour + times.minute / 60)
-    load = (110 - 100 * np.cos(hours / 24 * 2 * np.pi)) * np.where(times.dayofweek >= 5, 0.5, 1)
+    load = (110 - 100 * np.cos(hours / 24 * 2 * np.pi)) * np.where(times.day_of_week >= 5, 0.5, 1)
     shape = len(times), 4
     counts = random.poisson(load[:, None] * [1, 5, 0.2, 0.01])
     nightly = random.normal(size=shape) + ((hours >= 2) & (hours < 3))[:, None] * [3, 20, 0, 0]
