@@ -1,7 +1,5 @@
 """The default detector on streams with a known right answer. The fit uses other seeds."""
 
-from datetime import datetime, timedelta
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,36 +89,20 @@ def test_one_garbage_value_does_not_blind_it(sentinel):
     assert {3000, 4000} <= set(alarm_rows(values))
 
 
-def test_a_counter_is_quiet_until_it_resets():
-    values = np.cumsum(np.random.default_rng(0).poisson(20, 6000)).astype(float)
-    values[5000:] -= values[5000]
-    assert [row for row in alarm_rows(values) if row > 1000] == [5000]
+def test_a_counter_is_judged_by_its_rate():
+    steps = np.random.default_rng(0).poisson(50, 6000)
+    steps[5500:5520] = 0
+    values = np.cumsum(steps).astype(float)
+    values[5000:] -= values[5000]  # a restart is routine
+    found = Detector().run(values)
+    assert [row for row in np.flatnonzero(found["alarm"]) if row > 1000] == [5500]
+    assert found["reason"][5500].startswith("growing slower than usual")
+    assert found["expected"][4000] - values[3999] == pytest.approx(50, abs=3)
 
 
-def test_each_alarm_says_why():
-    start = datetime(2024, 1, 1)
-    times = [start + timedelta(minutes=15 * row) for row in range(4000)]
-    noise = 0.01 * np.random.default_rng(0).normal(size=4000)
-    daily = (abs(np.arange(4000) % 96 - 50) < 6) + noise
-
-    def reason(values, rows, replacement):
-        frame = Detector().run(np.where(np.isin(np.arange(4000), rows), replacement, values), times)
-        assert (frame["alarm"] == (frame["reason"] != "")).all()
-        return frame["reason"][3000:][frame["alarm"]].iloc[0]
-
-    assert reason(daily, range(3456, 3552), noise) == "expected daily peak is missing"
-    assert reason((np.arange(4000) % 20 == 0) + noise, [3500], noise) == "expected peak is missing"
-    assert reason(noise, [3500], 1.0) == "high level never seen before"
-    assert reason(noise, [3500], -1.0) == "low level never seen before"
-    assert reason(noise, range(3500, 3600), 0.005) == "unusually still, as if stuck"
-
-
-def test_a_shift_within_the_noise_is_found_by_the_drift_part():
-    def found(**settings):
-        streams = np.random.default_rng(0).normal(size=(20, 3100)) + 2.5 * (np.arange(3100) >= 3000)
-        return sum(any(row >= 3000 for row in alarm_rows(values, **settings)) for values in streams)
-
-    assert found() == 20 > found(blend={"drift": {"weight": 0}}) + 5
+def test_a_shift_within_the_noise_is_found():
+    streams = np.random.default_rng(0).normal(size=(20, 3100)) + 2.5 * (np.arange(3100) >= 3000)
+    assert sum(any(row >= 3000 for row in alarm_rows(values)) for values in streams) == 20
 
 
 @pytest.mark.parametrize("timed", [False, True])

@@ -51,8 +51,8 @@ def test_update_peek_and_run_agree_exactly(preset, seed, timed):
         if row % 30 == 0:
             detector.peek(1e3, time)
         if row % 30 < 5:
-            assert detector.peek(value, time) == tuple(result)
-        assert detector.update(value, time) == tuple(result)
+            np.testing.assert_equal(tuple(detector.peek(value, time)), tuple(result))
+        np.testing.assert_equal(tuple(detector.update(value, time)), tuple(result))
 
 
 @presets
@@ -86,7 +86,7 @@ def test_resuming_anywhere_is_the_same_as_never_stopping(preset, seed, stops, re
     assert detector.seen == unbroken.seen
 
 
-def test_resuming_while_the_layer_relearns():
+def test_resuming_during_an_incident():
     values = np.random.default_rng(0).normal(size=3200) + 30 * (np.arange(3200) > 3000)
     detector, scores = Detector(), []
     detector.run(values[:3000])
@@ -118,7 +118,7 @@ def test_any_numbers_give_scores_from_0_to_1(preset, numbers, seed):
     assert frame["score"].between(0, 1).all()
     assert frame["missing"].tolist() == (~np.isfinite(values)).tolist()
     assert not (frame["alarm"] & (frame["missing"] | frame["warmup"])).any()
-    assert frame["warmup"].sum() == min(100, np.isfinite(values).sum())
+    assert frame["warmup"].sum() == min(make(preset).config.alarm.warmup, np.isfinite(values).sum())
 
 
 @presets
@@ -151,6 +151,12 @@ def test_the_seed_decides_the_scores_and_the_host_zone_does_not():
     assert scores("1", "UTC") == scores("1", "Asia/Kathmandu") != scores("2", "UTC")
 
 
+@presets
+def test_a_newest_first_series_is_scored_oldest_first(preset):
+    series = pd.Series(stream(0)[0], pd.date_range("2024-01-01", periods=900, freq="h"))
+    pd.testing.assert_frame_equal(make(preset).run(series[::-1]), make(preset).run(series)[::-1])
+
+
 def test_peek_follows_run():
     detector, values = Detector(), np.random.default_rng(0).normal(size=500)
     detector.peek(0.0)
@@ -166,8 +172,8 @@ def test_threads_that_share_a_detector_leave_it_whole():
     assert "24000 rows" in repr(Detector.from_bytes(detector.to_bytes()))
 
 
-def test_the_reference_lists_every_setting():
-    page = (Path(__file__).parents[1] / "docs" / "reference.md").read_text("utf-8")
+def test_the_manual_lists_every_setting():
+    page = (Path(__file__).parents[1] / "docs" / "settings.md").read_text("utf-8")
     names = pd.json_normalize(make_config().model_dump()).columns
     assert [name for name in names if f"`{name}`" not in page] == []
 
@@ -175,7 +181,8 @@ def test_the_reference_lists_every_setting():
 def test_seen_is_the_latest_time_with_a_value():
     detector = Detector()
     assert detector.seen == (None, 0)
-    detector.run([1, None, 2, 3, None], pd.to_datetime([5, 7, 7, 6, 9], unit="s"))
+    for value, second in zip([1, None, 2, 3, None], [5, 7, 7, 6, 9], strict=True):
+        detector.update(value, pd.Timestamp(second, unit="s"))
     assert detector.seen == (7 * 10**9, 2)
 
 
@@ -203,7 +210,7 @@ def test_a_state_saved_by_the_first_release_opens_and_goes_on():
         ({"value_range": None}, "needs value_range"),
         ({"sensitivity": "extreme"}, "low, default, high"),
         ({"seed": -1}, "seed"),
-        ({"blind": True, "value_range": None}, "no part has a weight"),
+        ({"direction": "up"}, "expected value"),
     ],
 )
 def test_an_impossible_configuration_is_refused_with_the_reason(settings, reason):

@@ -134,7 +134,7 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
     now.yardstick = reading.yardstick = lv.yardstick(levels, expert, usual_spread, now.floor, False)
     reading.slow_yardstick = lv.yardstick(levels, expert, slow_spread / now.share, now.floor, True)
     reading.slow_spread = slow_spread
-    reading.share, reading.untried = now.share, now.untried
+    reading.share, reading.untried, reading.varies = now.share, now.untried, levels.now[0].changes > 0
     reading.offset = value - now.origin
     foreseen = centres[expert] - before[expert]
     reading.unforeseen_change = reading.change - (
@@ -178,15 +178,24 @@ def _find_centres(baseline: Baseline, clock: Any, value: float) -> None:
         now.untried = known > 0 and 2 * alike <= known
     period = baseline.cycle.now[0].period
     turns.now[0].width = max(math.ceil(period / s.SLOTS_A_PERIOD), 1)
-    in_days, tolerance = period * clock.step / DAY, days.settings[0].tolerance
-    daily = (
-        clock.timed and min(abs(in_days - 1), abs(in_days / s.WEEK - 1)) < tolerance
-    )  # the calendar has it
-    s.set_period(turns, 0.0 if daily else period)
+    s.set_period(
+        turns, 0.0 if clock.timed and _is_the_calendars(baseline, period * clock.step / DAY) else period
+    )
     centres[CYCLE] = s.foresee(turns, clock.position, 1.0)
     s.note_row(turns, value)
     for expert in range(lv.EXPERTS):
         baseline.residuals[expert] = value - centres[expert]
+
+
+@inline
+def _is_the_calendars(baseline: Baseline, days: float) -> bool:
+    """A cycle of a day or a week, or a rough one of a few whole days, is only the daily pattern again."""
+    tolerance, cycle = baseline.days.settings[0].tolerance, baseline.cycle
+    rough = days > 1 and cycle.now[0].misfit > cycle.settings[0].clean_misfit
+    return (
+        min(abs(days - 1), abs(days / s.WEEK - 1), abs(days - math.floor(days + 0.5)) if rough else 1.0)
+        < tolerance
+    )
 
 
 @stage
@@ -195,16 +204,7 @@ def _set_against_envelope(
 ) -> None:
     """With no season to go by, the envelope is the expected value itself."""
     levels = baseline.levels
-    # An event that always alarms leaves no trace in the errors, so a short cycle wins a tie.
-    tie = (
-        levels.settings[0].switch
-        if baseline.turns.now[0].period * clock.step < DAY
-        or baseline.cycle.now[0].misfit < baseline.cycle.settings[0].takeover
-        else 1.0
-    )
-    by_cycle = not math.isnan(baseline.centres[CYCLE]) and (
-        math.isnan(baseline.centres[CALENDAR]) or lv.misfit(levels, CYCLE) < tie * lv.misfit(levels, CALENDAR)
-    )
+    by_cycle = not math.isnan(baseline.centres[CYCLE]) and levels.now[0].expert != CALENDAR
     season, expert = (baseline.turns, CYCLE) if by_cycle else (baseline.days, CALENDAR)
     reading.above, reading.below = reading.error, -reading.error
     reading.mean_above, reading.mean_below = reading.slow_error, -reading.slow_error
@@ -312,7 +312,7 @@ def teach(baseline: Baseline, clock: Any, reading: Any, healthy: bool) -> None:
         levels.now[0].idle += 1
         return
     if levels.now[0].expert == CALENDAR and not now.untried:
-        follow_clock_change(baseline.calendar, baseline.days, clock, levels.errors[CALENDAR, LONG])
+        follow_clock_change(baseline.calendar, baseline.days, clock, levels.errors[CALENDAR, QUICK])
     lv.teach_levels(levels, baseline.residuals, now.phase, now.share, now.floor, now.untried != 0)
     teach_tails(baseline.healthy, baseline.errors, clock)
     teach_drift(baseline.drift, clock)

@@ -47,5 +47,6 @@ def make_reading() -> np.ndarray:
         skipped=0,  # missing rows just before this one
         interrupted=0,  # by a pause or many missing rows, so that this row does not follow from the last
         untried=0,  # a weekend after weekdays alone, or the reverse
+        varies=0,  # whether any value learnt has differed from the one before
         learn=0,
     )

@@ -17,6 +17,7 @@ from htmdet.compiled.jit import inline, stage
 
 LONG_PERIODS, EXCLUDED_PERIODS = 0.9, 3  # longer than a daily event can be, and than a weekend
 FIRST_WEEKEND = DAY / 6  # an episode this long on a kind of day not seen before is how such days are
+WIDEST_HOUR = 2.0  # the hourly spreads are by then those of the new normal
 LEAST_FACTOR = 0.01  # so that a change of scale can be undone
 RELEARN_ROWS = 8 * FIRST_ROWS  # the weight that the spreads keep, as a number of rows
 MEAN_ERROR = math.sqrt(2 / math.pi)  # of a normal distribution, in standard deviations
@@ -159,7 +160,9 @@ def is_at_former(regime: Regime, baseline: Baseline, clock: Any, value: float) -
     centre = (
         0.0 if change.expert == FLAT else (baseline.centres[change.expert] - change.offset) / change.factor
     )
-    spread = max(regime.former[1, change.expert, LONG] * baseline.now[0].share, 1e-14 * abs(value))
+    spread = max(
+        regime.former[1, change.expert, LONG] * max(baseline.now[0].share, WIDEST_HOUR), 1e-14 * abs(value)
+    )
     return abs(value - centre - regime.former[0, change.expert, LONG]) <= change.reach * spread
 
 

@@ -20,6 +20,7 @@ from htmdet.state.fields import Scratch, Shared
 SLOTS_A_PERIOD = 144
 WEEK, WEEKS = 7, 4
 ECHOES = WEEK * WEEKS
+MOST_DAYS = 5  # of a week: enough that a weekend cannot move their median
 KNOTS = 32
 # Of the envelope. Lows are negated, so that each is a maximum.
 HIGH, LOW, MEAN_HIGH, MEAN_LOW, RISE, DROP, PEAK = range(7)
@@ -132,8 +133,8 @@ def centre_at(season: Season, time: float, step: float, with_envelope: bool) -> 
     base, days = 0, 0
     for week in range(WEEKS):
         count = _usable(season, week * WEEK, 1, WEEK, h.INCIDENT)
-        season.weeks[week] = _median(sorting, count) if count > WEEK // 2 else math.nan
-        if count > days and days <= WEEK // 2:
+        season.weeks[week] = _median(sorting, count) if count >= MOST_DAYS else math.nan
+        if count > days and days < MOST_DAYS:
             base, days = week, count
     if with_envelope:
         now.days_known, now.weeks_known = days, 0

@@ -92,7 +92,7 @@ def outage_evidence(gross: Gross, baseline: Baseline, reading: Any) -> float:
     never = (
         gross.now[0].since_zero > settings.outage_rows and baseline.levels.now[0].rows > settings.outage_youth
     )
-    return -reading.departure / settings.outage if never and not reading.value and reading.below > 0 else 0.0
+    return -reading.departure / settings.outage if never and not reading.value and reading.below > 1 else 0.0
 
 
 @stage

@@ -32,7 +32,7 @@ OF_THE_BAND = (
     "band.drift",
 )  # set against the healthy rows alone
 INPUTS = (*(f"{view}.{feature}" for view in VIEWS for feature in FEATURES), *OF_THE_BAND, *CONTEXT)
-HIDDEN = 16
+HIDDEN = 48
 SHIPPED = Path(__file__).with_name("judge.json")
 VIEW, SIGN, CAUSE = range(3)
 # A view has a track for each side on which it can be news.
@@ -149,6 +149,8 @@ def weigh(judge: Judge, reading: Any, gross: float, drift: float) -> tuple[float
             stir, alone = stir + reaches, max(alone, pull)
             for at in range(first, first + _FEATURE_COUNT):
                 pull += inputs[at] * judge.pulls[at]
+            if reaches >= judge.decisive[view]:
+                pull = math.inf
             if pull > most:
                 most, cause = pull, judge.tracks[track, CAUSE]
 

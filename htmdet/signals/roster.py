@@ -1,5 +1,6 @@
 """The one list of signals. Their settings, their state and the judge's inputs follow from it."""
 
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,18 +8,17 @@ from pydantic import create_model
 
 from htmdet.compiled.jit import inline, intrinsic
 from htmdet.settings import Settings
-from htmdet.signals import change, departure, level, precedent, sequence, volatility
 from htmdet.signals.signal import Signal
 
-SIGNALS = [
-    level.SIGNAL,
-    departure.SIGNAL,
-    change.SIGNAL,
-    volatility.SIGNAL,
-    precedent.SIGNAL,
-    sequence.SIGNAL,
+_MODULES = [
+    "level",
+    "departure",
+    "change",
+    "volatility",
+    "precedent",
+    "sequence",
 ]
-
+SIGNALS: list[Signal] = [import_module(f"htmdet.signals.{name}").SIGNAL for name in _MODULES]
 VIEWS = {f"{signal.name}.{view.name}": view for signal in SIGNALS for view in signal.views}
 _GROUPS: dict[str, Any] = {signal.name: (signal.settings, signal.settings()) for signal in SIGNALS}
 SignalsConfig: Any = create_model("SignalsConfig", __base__=Settings, __module__=__name__, **_GROUPS)

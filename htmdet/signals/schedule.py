@@ -38,7 +38,10 @@ def make_schedule(config: ScheduleConfig) -> Schedule:
 def excuse_for(schedule: Schedule, reading: Any) -> float:
     """From 0 to nearly 1."""
     now, settings, size = schedule.now[0], schedule.settings[0], abs(reading.change)
-    least, largest = settings.abrupt * reading.noise, max(reading.usual_rise, reading.usual_drop)
+    least, largest = (
+        settings.abrupt * reading.noise / max(reading.share, 1.0),
+        max(reading.usual_rise, reading.usual_drop),
+    )
     usual = reading.usual_rise if reading.change > 0 else reading.usual_drop
     abrupt, inside = largest > max(least, settings.span * reading.envelope), reading.outside < largest / 2
     alike = abrupt and max(usual / settings.smaller, least / 2) < size < settings.larger * usual

@@ -19,7 +19,7 @@ class SequenceConfig(SignalConfig):
     input: Literal["value", "residual"] = Field(
         default="value", description="What the layer is shown: the value, or its error from the baseline."
     )
-    window: int = Field(default=1, ge=1, le=16, description="Latest rows that are encoded side by side.")
+    window: int = Field(default=3, ge=1, le=16, description="Latest rows that are encoded side by side.")
     scale: Positive = Field(
         default=4, description="Spreads from the middle at which an input is halfway to the end."
     )

@@ -26,6 +26,8 @@ class Volatility(NamedTuple):
 @stage
 def measure(volatility: Volatility, reading: Any, views: np.ndarray) -> None:
     now = volatility.now[0]
+    if not (reading.varies or reading.change):
+        return
     if not reading.interrupted:
         # One large step is a jump, and does not make a stream erratic.
         size = min(abs(reading.change), abs(reading.unforeseen_change)) / reading.noise

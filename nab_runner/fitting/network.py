@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 
 from htmdet.signals.judge import FIRST_CONTEXT, HIDDEN, INPUTS
 from nab_runner.fitting.bags import Bags
 
+MEMBERS = 3
+UNITS = HIDDEN // MEMBERS
 REVIEW_EVERY = 25  # steps between looks for each bag's strongest row
 LEAST_PULL = 0.05
 # These may only hold an alarm back. Were recent episodes to count for one, alarms would breed alarms.
@@ -27,7 +30,7 @@ class Stakes(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    steps: int = 1500
+    steps: int = 1200
     rate: float = 0.01
     decay: float = 0.07
     context_decay: float = 0.15
@@ -36,16 +39,42 @@ class Recipe(NamedTuple):
 
 
 def fit(bags: Sequence[tuple[str, Bags]], stakes: Mapping[str, Stakes], recipe: Recipe) -> dict[str, Any]:
-    """The contents of a weights file, from each stream's group and bags."""
+    """The contents of a weights file, from each stream's group and bags.
+
+    It is the mean of several small networks, which varies far less from fit to fit than one would.
+    """
     sides = [[each[side] for _, each in bags] for side in range(2)]
     due, healthy = (np.concatenate(side) for side in sides)
     streams = [np.repeat(np.arange(len(bags)), [len(each) for each in side]) for side in sides]
     table = np.array([stakes[group] for group, _ in bags])
 
-    random = np.random.default_rng(recipe.seed)
-    first = np.abs(random.normal(0, 0.08, (len(INPUTS), HIDDEN)))
-    first[FIRST_CONTEXT:] = random.normal(0, 0.2, (len(INPUTS) - FIRST_CONTEXT, HIDDEN))
-    weights = [first, np.linspace(-2, 0, HIDDEN), np.full(HIDDEN, 0.2), np.array(-5.0)]
+    descend = joblib.delayed(_descend)
+    members = joblib.Parallel(-1, prefer="threads")(
+        descend(due, healthy, streams, table, recipe, member) for member in range(MEMBERS)
+    )
+    first, biases, outputs, bias = zip(*members, strict=True)
+    joined = np.hstack(first), np.hstack(biases), np.hstack(outputs) / MEMBERS, np.mean(bias)
+    inputs, biases, outputs, bias = (np.round(each, 3).tolist() for each in joined)
+    return {
+        "bias": bias,
+        "hidden_biases": biases,
+        "hidden_weights": outputs,
+        "inputs": dict(zip(INPUTS, inputs, strict=True)),
+    }
+
+
+def _descend(
+    due: np.ndarray,
+    healthy: np.ndarray,
+    streams: list[np.ndarray],
+    table: np.ndarray,
+    recipe: Recipe,
+    member: int,
+) -> list[np.ndarray]:
+    random = np.random.default_rng([recipe.seed, member])
+    first = np.abs(random.normal(0, 0.08, (len(INPUTS), UNITS)))
+    first[FIRST_CONTEXT:] = random.normal(0, 0.2, (len(INPUTS) - FIRST_CONTEXT, UNITS))
+    weights = [first, np.linspace(-2, 0, UNITS), np.full(UNITS, 0.2), np.array(-5.0)]
     means, squares = ([np.zeros_like(each) for each in weights] for _ in range(2))
     for step in range(recipe.steps):
         if step % REVIEW_EVERY == 0:
@@ -75,13 +104,7 @@ def fit(bags: Sequence[tuple[str, Bags]], stakes: Mapping[str, Stakes], recipe: 
         np.maximum(first[:FIRST_CONTEXT], 0, out=first[:FIRST_CONTEXT])
         first[CALMING] = np.minimum(first[CALMING], 0)
         np.maximum(weights[2], 0, out=weights[2])
-    inputs, biases, outputs, bias = (np.round(each, 3).tolist() for each in weights)
-    return {
-        "bias": bias,
-        "hidden_biases": biases,
-        "hidden_weights": outputs,
-        "inputs": dict(zip(INPUTS, inputs, strict=True)),
-    }
+    return weights
 
 
 def _forward(rows: np.ndarray, weights: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,108 @@
+"""The signals' and the judge's kernels beside slow, plain versions."""
+
+import json
+
+import numpy as np
+import pytest
+
+from htmdet import Detector, make_config
+from htmdet.baseline.reading import make_reading
+from htmdet.compiled.handle import Handle
+from htmdet.compiled.jit import kernel
+from htmdet.errors import ConfigError
+from htmdet.signals import judge, precedent
+from htmdet.state.fields import with_rows
+
+
+@kernel
+def advance(earlier, distances, values, length, reach, nearest):
+    for row in range(len(values)):
+        nearest[row] = precedent._advance(earlier, distances, row, values[row], length, reach)
+        earlier[len(earlier) - 1 - row % precedent.LAGS] = values[row]
+
+
+@kernel
+def weigh(stage, reading, sudden, slow):
+    return judge.weigh(stage, reading[0], sudden, slow)
+
+
+@pytest.mark.parametrize("length", [2, 32])
+def test_the_nearest_precedent_equals_a_search_of_every_lag(length):
+    rows, reach = precedent.LAGS + 600, 3.0
+    values = np.sin(np.arange(rows) / 9) + np.random.default_rng(0).normal(0, 0.3, rows)
+    nearest, lags = np.empty(rows), precedent.LAGS
+    advance(np.zeros(lags, np.float32), np.zeros(lags, np.float32), values, float(length), reach, nearest)
+
+    distances = np.full(lags, reach**2 / 16)
+    for row in range(length + 1, rows):
+        lag = np.arange(length + 1, min(row, lags - 1) + 1)
+        distances[lag] += (
+            np.minimum((values[row] - values[row - lag]) ** 2, reach**2) - distances[lag]
+        ) / length
+        assert nearest[row] == pytest.approx(distances[lag].min(), rel=1e-3, abs=1e-6), row
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_judge_equals_its_network_on_plain_features(seed):
+    random, config = np.random.default_rng(seed), make_config()
+    stage = with_rows(judge.make_judge(config), 10)
+    marks = np.sort(random.uniform(0, 3, (len(stage.tracks), 5)), axis=1)
+    stage.usual.marks[:] = marks[:, [0, 1, 2, 4, 3]]  # the recent top lies below the top
+    stage.views[:, 0] = random.normal(0, 3, len(stage.views))
+    stage.inputs[judge.FIRST_CONTEXT :] = context = random.random(len(judge.CONTEXT))
+    log_odds = weigh(Handle(stage), make_reading(), 0.5, 0.0)[0]
+
+    inputs = dict.fromkeys(judge.INPUTS, 0.0) | dict(zip(judge.CONTEXT, context, strict=True))
+    ratios = {"band.gross": 4.0}
+    for (view, sign, _), (median, common, rare, recent, top) in zip(stage.tracks, marks, strict=True):
+        if (excess := sign * stage.views[view, 0] - median) > 0:
+            name, margin = list(judge.VIEWS)[view], config.judge.margin
+            ratios |= {
+                f"{name}.common": excess / (common - median + margin) / 4,
+                f"{name}.rare": excess / (rare - median + margin),
+                f"{name}.top": (excess / (top - median + margin)) ** 2,
+                f"{name}.record": 5 * max(excess + median - top, 0) / (top - median + margin),
+                f"{name}.recent": excess / (recent - median + margin + (rare - median) / 2),
+            }
+    inputs |= {name: 4 - 4 * (1 + ratio) ** -0.25 for name, ratio in ratios.items()}
+    fitted = json.loads(judge.SHIPPED.read_bytes())
+    hidden = (
+        sum(size * np.array(fitted["inputs"][name]) for name, size in inputs.items())
+        + fitted["hidden_biases"]
+    )
+    assert log_odds == pytest.approx(
+        np.maximum(hidden, 0) @ fitted["hidden_weights"] + fitted["bias"], rel=1e-4
+    )
+
+
+def test_the_shipped_weights_fit_the_inputs_and_never_count_surprise_against_an_alarm():
+    fitted = json.loads(judge.SHIPPED.read_bytes())
+    assert tuple(fitted["inputs"]) == judge.INPUTS
+    assert np.min([fitted["inputs"][name] for name in judge.INPUTS[: judge.FIRST_CONTEXT]]) >= 0
+    assert min(fitted["hidden_weights"]) >= 0
+
+
+def test_a_gross_departure_alarms_whatever_the_judge_thinks(tmp_path):
+    deaf = {
+        "bias": -50,
+        "hidden_biases": [0] * judge.HIDDEN,
+        "hidden_weights": [0] * judge.HIDDEN,
+        "inputs": {},
+    }
+    (tmp_path / "deaf.json").write_text(json.dumps(deaf))
+    values = np.random.default_rng(0).normal(size=3000)
+    values[[2000, 2500]] = 7, 60
+    found = Detector(judge={"weights": str(tmp_path / "deaf.json")}).run(values)
+    assert np.flatnonzero(found["alarm"]).tolist() == [2500]
+    with pytest.raises(ConfigError, match="cannot read the judge's weights"):
+        Detector(judge={"weights": str(tmp_path / "absent.json")})
+
+
+def test_a_wrong_shape_within_the_usual_range_ranks_first():
+    random = np.random.default_rng(0)
+    beats = [np.sin(np.linspace(0, 2 * np.pi, random.integers(36, 45))) ** 3 for _ in range(200)]
+    beats[150] = beats[150][::-1]
+    start = sum(map(len, beats[:150]))
+    values = np.concatenate(beats)
+    scores = Detector().run(values + random.normal(0, 0.02, len(values)))["score"]
+    assert start <= scores[1000:].idxmax() < start + 60
