@@ -1,5 +1,6 @@
 """What a detector says of a row. `Result` is the one schema: kernels, frames and outputs follow from it."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -54,6 +55,7 @@ ROW = np.dtype(
 """A `Result` as kernels write it. Reasons are worded afterwards, and only for alarms."""
 _CATEGORIES = {name: pd.CategoricalDtype(list(texts)) for name, texts in CODED.items()}
 _AT_REASON = Result._fields.index("reason")
+_AT_BAND = slice(Result._fields.index("expected"), Result._fields.index("high") + 1)
 _AT_CODED = [(Result._fields.index(name), texts) for name, texts in CODED.items()]
 
 
@@ -112,6 +114,8 @@ def to_result(row: Any, reason: str) -> Result:
     fields.insert(_AT_REASON, reason)
     for at, texts in _AT_CODED:
         fields[at] = texts[fields[at]]
+    if fields[_AT_BAND.start] != fields[_AT_BAND.start]:
+        fields[_AT_BAND] = math.nan, math.nan, math.nan  # tuples that hold the very same NaN are equal
     return tuple.__new__(Result, fields)
 
 

@@ -157,6 +157,11 @@ def test_a_newest_first_series_is_scored_oldest_first(preset):
     pd.testing.assert_frame_equal(make(preset).run(series[::-1]), make(preset).run(series)[::-1])
 
 
+@presets
+def test_equal_results_compare_equal(preset):
+    assert make(preset).update(1.0) == make(preset).update(1.0)
+
+
 def test_peek_follows_run():
     detector, values = Detector(), np.random.default_rng(0).normal(size=500)
     detector.peek(0.0)

@@ -157,13 +157,21 @@ def is_at_former(regime: Regime, baseline: Baseline, clock: Any, value: float) -
     change = regime.change[0]
     if clock.time > change.until:
         return False
-    centre = (
-        0.0 if change.expert == FLAT else (baseline.centres[change.expert] - change.offset) / change.factor
-    )
-    spread = max(
-        regime.former[1, change.expert, LONG] * max(baseline.now[0].share, WIDEST_HOUR), 1e-14 * abs(value)
-    )
-    return abs(value - centre - regime.former[0, change.expert, LONG]) <= change.reach * spread
+    spread = regime.former[1, change.expert, LONG] * max(baseline.now[0].share, WIDEST_HOUR)
+    margin, level = change.reach * max(spread, 1e-14 * abs(value)), regime.former[0, change.expert, LONG]
+    if change.expert == FLAT:
+        return abs(value - level) <= margin
+    season, time, began, step = baseline.days, clock.time, change.time, clock.step
+    if change.expert == CYCLE:
+        season, time, began, step = baseline.turns, float(clock.position), change.position, 1.0
+    # The median is by now partly the new normal's, so any echo of the week before it will do.
+    period, found = season.now[0].period, False
+    for echo in range(7 if period else 0):
+        then = time - (math.floor((time - began) / period) + 1 + echo) * period
+        near = 1.5 * max(step, season.now[0].width)
+        earlier = h.value_at(season.history, then, h.slot_after(season.history, then, 0), near)[0]
+        found |= abs(value - (earlier - change.offset) / change.factor - level) <= margin
+    return found
 
 
 @stage
