@@ -46,7 +46,7 @@ def timings(channels: int) -> dict[str, float]:
                 "memory, kB a channel": multi.nbytes / channels / 1000,
             }
         )
-    return pd.DataFrame(tries).min().to_dict()
+    return {name: min(each[name] for each in tries) for name in tries[0]}
 
 
 def false_alarms(channels: int) -> dict[str, float]:

@@ -22,14 +22,14 @@ from nab_runner.fitting.training import refit, run_all, train, with_weights, wri
 ROUNDS = 3
 # A corpus with many windows counts for less by each. Made-up streams have sure labels, and must stay quiet.
 STAKES = {
-    "nab": Stakes(miss=3.5, false_alarm=0.3, doubt=0.1),
+    "nab": Stakes(miss=5, false_alarm=0.45, doubt=0.1),
     "cloud": Stakes(1.5, 0.12, 0.1),
     "kpi": Stakes(0.9, 0.06, 0.1),
     "servers": Stakes(2, 0.11, 0.1),
     "web": Stakes(0.5, 0.04, 0.1),
     "kpi-later": Stakes(0.4, 0.03, 0.1),
-    "shapes": Stakes(0.3, 0.09, 0.1, ranking=0.5),
-    "spacecraft": Stakes(0.8, 0.16, 0.1, ranking=0.3),
+    "shapes": Stakes(0.3, 0.15, 0.1, ranking=0.1),
+    "spacecraft": Stakes(0.8, 0.16, 0.1),
     "scenarios": Stakes(0.8, 0.45, 0.02),
     "behaviours": Stakes(0.8, 0.45, 0.02),
     **{f"{name} with faults": Stakes(0.5, 0, 0.02) for name in ("nab", "kpi", "servers", "web")},

@@ -79,7 +79,7 @@ def draw_columns() -> None:
         line(values[shown], top),
         frame(
             middle,
-            "Active columns, sorted by the values that they stand for: predicted (grey) and bursting (orange)",
+            "Active columns, sorted by their values: predicted (grey) and bursting (orange)",
         ),
         marks((active & ~bursting)[shown][:, used], middle, GREY),
         marks(bursting[shown][:, used], middle, ORANGE),

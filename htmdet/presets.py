@@ -23,7 +23,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "max_synapses": 64,
             "punishment": 0,
         },
-        "alarm": {"threshold": 0.5, "warmup": 20, "refractory": 2, "hold": 2, "escalation": 2.5},
+        "alarm": {"threshold": 0.5, "warmup": 20, "refractory": 1, "hold": 1, "escalation": 2.5},
     },
     "first-order": {"memory.keep_winner": True},
     "effective-steps": {"memory.keep_winner": True, "memory.effective_step": 0.2, "alarm.threshold": 0.5},

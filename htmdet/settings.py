@@ -60,7 +60,8 @@ def _unknown(name: str, known: list[str]) -> str:
             difflib.SequenceMatcher(None, name, form).ratio() for form in (other, other.split(".")[-1])
         )
 
-    return f"there is no setting {name!r}; the nearest is {max(known, key=likeness)!r}"
+    nearest = max(known, key=likeness)
+    return f"there is no setting {name!r}" + f"; the nearest is {nearest!r}" * (likeness(nearest) > 0.6)
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

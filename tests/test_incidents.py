@@ -155,7 +155,7 @@ def test_published_presets_foresee_nothing():
 
 
 def test_without_learning_the_stream_moves_on_and_the_baseline_stays():
-    values, usual = traffic(40, "15min")
+    values, _ = traffic(40, "15min")
     detector = Detector()
     detector.run(values[:"2024-01-28"])
     later = pd.date_range("2024-03-01", periods=200, freq="h")

@@ -111,5 +111,5 @@ class AlarmConfig(Settings):
         """Why every row needs a timestamp; empty if none does."""
         timed = {"alarms_per_day": self.per_day}
         for name in ("min_duration", "no_data"):
-            timed[f"{name}={getattr(self, name)!r}"] = isinstance(getattr(self, name), str)  # type: ignore[assignment]
+            timed[f"{name}={getattr(self, name)!r}"] = isinstance(getattr(self, name), str)
         return next((f"{name} needs a timestamp on every row" for name, used in timed.items() if used), "")

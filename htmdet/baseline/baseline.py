@@ -14,7 +14,7 @@ from htmdet.baseline.cycle import Cycle, make_cycle, pass_rows, teach_cycle
 from htmdet.baseline.drift import Drift, make_drift, measure_drift, teach_drift
 from htmdet.baseline.levels import CALENDAR, CYCLE, FLAT, LONG, MEDIUM, QUICK, SHORT, Levels, make_levels
 from htmdet.baseline.season import Season, make_season
-from htmdet.baseline.settings import BaselineConfig
+from htmdet.baseline.settings import BaselineConfig, SeasonConfig
 from htmdet.baseline.tails import RARE, Tails, make_tails, teach_tails
 from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
@@ -22,7 +22,6 @@ from htmdet.compiled.tuning import constants
 from htmdet.state.fields import Scratch, Shared
 
 UP, DOWN, LASTING_UP, LASTING_DOWN = range(4)  # tracks of the healthy rows' errors
-FURTHEST = 1e6  # reaches of the band, for those who add departures up
 EXCUSED_REACH = 1.05
 BRIDGED_ROWS = 3  # missing rows that do not interrupt a stream
 
@@ -48,7 +47,7 @@ def make_baseline(config: BaselineConfig) -> Baseline:
     return Baseline(
         settings=constants(config),
         days=days,
-        turns=make_season(config.season),
+        turns=make_season(_punctual(config.season, config.cycle.punctuality)),
         calendar=make_calendar(),
         cycle=make_cycle(config.cycle),
         levels=make_levels(config.level),
@@ -71,6 +70,12 @@ def make_baseline(config: BaselineConfig) -> Baseline:
             monthly=0.0,
             untried=0,  # a weekend after weekdays alone, or the reverse
         ),
+    )
+
+
+def _punctual(season: SeasonConfig, factor: float) -> SeasonConfig:
+    return season.model_copy(
+        update={"peak_wait": season.peak_wait / factor, "peak_width": season.peak_width / factor}
     )
 
 

@@ -41,6 +41,7 @@ def make_cycle(config: CycleConfig) -> Cycle:
             lag=0,
             period=0.0,
             estimate=0.0,
+            best=1.0,
             misfit=1.0,
             origin=0.0,
             scale=0.0,
@@ -112,16 +113,18 @@ def _review(cycle: Cycle, lags: int, in_use: bool) -> None:
     now.since_review, now.height = 0, 0.0
 
     lag, found = now.lag, _shortest_good_lag(cycle, min(now.rows // 2, LONGEST))
-    weekly = in_use and abs(found - WEEK * lag) <= lag // 2  # the season has a place for that
+    weekly = in_use and abs(found - WEEK * lag) <= 2.5 * lag  # the season itself knows weeks
     if not lag or (found and not weekly and _should_move(cycle, lag, found)):
         lag = found
     if in_use and now.lag and abs(lag - now.lag) <= now.lag // 8:
         # It is kept for as long as it foresees best. A fault or a weekend pulls the dip aside for a while.
         now.lag, now.misfit = lag, min(misfits[lag - 1], 1.0)
-        if now.misfit < settings.clean_misfit:
+        now.best = min(now.best / fade**0.1, now.misfit + 0.005)
+        if now.misfit < min(settings.clean_misfit, settings.near_best * now.best):
             now.estimate += settings.settling * (_exact_period(cycle, lag, lags) - now.estimate)
     elif lag and _is_a_cycle(cycle, lag, lags):
         now.lag, now.estimate, now.misfit = lag, _exact_period(cycle, lag, lags), misfits[lag - 1]
+        now.best = now.misfit + 0.005
     else:
         now.lag, now.estimate, now.misfit = 0, 0.0, 1.0
     whole = math.floor(now.estimate + 0.5)

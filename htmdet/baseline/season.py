@@ -116,28 +116,33 @@ def _shortfall(season: Season, step: float) -> float:
     wait = int(season.settings[0].peak_wait * now.period / spacing + 0.5)
     if now.knots <= 2 * wait or 2 * wait >= KNOTS:
         return math.nan
-    last, greatest = now.knots - 1, -math.inf
+    last, greatest, least = now.knots - 1, -math.inf, math.inf
     if knots[last % KNOTS, TIME] - knots[(last - 2 * wait) % KNOTS, TIME] > (2 * wait + 1.5) * spacing:
         return math.nan  # the peak may have come in the gap
     for back in range(2 * wait + 1):
-        if not knots[(last - back) % KNOTS, ROWS]:
+        knot = knots[(last - back) % KNOTS]
+        if not knot[ROWS]:
             return math.nan
-        greatest = max(greatest, knots[(last - back) % KNOTS, GREATEST])
-    return knots[(last - wait) % KNOTS, DUE] - greatest
+        greatest, least = max(greatest, knot[GREATEST]), min(least, knot[TOTAL] / knot[ROWS])
+    shortfall = knots[(last - wait) % KNOTS, DUE] - greatest
+    # A peak that came, and was only a little lower, is not missing.
+    return shortfall * shortfall / (shortfall + greatest - least) if shortfall > 0 else shortfall
 
 
 @stage
 def centre_at(season: Season, time: float, step: float, with_envelope: bool) -> float:
     now, values, sorting = season.now[0], season.echoes[0], season.sorting
     time = _gather_echoes(season, time, step)
-    base, days = 0, 0
+    base, days, most = 0, 0, 0
     for week in range(WEEKS):
-        count = _usable(season, week * WEEK, 1, WEEK, h.INCIDENT)
+        count, present = _usable(season, week * WEEK, 1, WEEK, h.INCIDENT), 0
         season.weeks[week] = _median(sorting, count) if count >= MOST_DAYS else math.nan
-        if count > days and days < MOST_DAYS:
-            base, days = week, count
+        for echo in range(week * WEEK, (week + 1) * WEEK):
+            present += season.echoes[1, echo] <= h.INCIDENT
+        if count and present > most and most < MOST_DAYS:
+            base, days, most = week, count, present
     if with_envelope:
-        now.days_known, now.weeks_known = days, 0
+        now.days_known, now.weeks_known = most, 0
         for side in range(PEAK + 1):
             season.envelope[side] = math.nan
     if not days:

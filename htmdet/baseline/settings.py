@@ -85,6 +85,9 @@ class CycleConfig(Settings):
     clean_misfit: PositiveShare = Field(
         default=0.3, description="It moves only while its misfit is below this."
     )
+    punctuality: Span = Field(
+        default=3, description="A found cycle keeps time this many times better than a day."
+    )
     takeover: PositiveShare = Field(
         default=0.45, description="A longer period replaces the present one at this share of its misfit."
     )

@@ -1,5 +1,8 @@
 """The `htmdet` command. Each subcommand imports what is heavy inside its function, so --help is instant."""
 
+from importlib import metadata
+from typing import Annotated
+
 import typer
 
 from htmdet.cli.compile import compile_kernels
@@ -21,8 +24,18 @@ app.command("compile")(compile_kernels)
 app.add_typer(state, name="state")
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"htmdet {metadata.version('htmdet')}")
+        raise typer.Exit
+
+
 @app.callback()
-def describe() -> None:
+def describe(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     """Watch a stream of numbers and say, as each one arrives, whether something is wrong."""
 
 

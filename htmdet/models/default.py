@@ -224,7 +224,7 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
     if min(model.now[0].rows, baseline.levels.now[0].rows + 1) <= model.warmup:
         evidence = unrest = 0.0
     if not silenced:
-        found = Evidence(evidence, judged, max(outage, slow) >= 1, needed)
+        found = Evidence(evidence, judged, outage >= 1, slow >= 1, needed)
         evidence, accepted = follow(model.episode, baseline, clock, reading, found)
         result.ending = NEW_NORMAL if accepted else 0
     if reading.learn and not model.episode.now[0].open:
@@ -258,8 +258,9 @@ def _set_band(model: Default, start: float, scale: float, result: Any) -> None:
 @inline
 def _name_cause(model: Default, value: float, result: Any) -> None:
     """A value outside its band speaks for itself."""
+    by_weekday = model.baseline.levels.now[0].expert == CALENDAR and model.baseline.days.now[0].weeks_known
     if value > result.high or value < result.low:
-        first = causes.HIGH_FOR_TIME if model.baseline.levels.now[0].expert == CALENDAR else causes.HIGH
+        first = causes.HIGH_FOR_TIME if by_weekday else causes.HIGH
         result.cause = (causes.FASTER if model.counter[0].active else first) + (value < result.low)
     elif result.cause == causes.PEAK_MISSING:
         model.reading[0].departure = -max(abs(model.reading[0].departure), 1.0 * (result.score >= 0.5))

@@ -59,6 +59,10 @@ class Detector(Model):
     """
 
     kind = "Detector"
+    _handle: Any  # made before the next row, as is the step
+    _step: Any
+    _twin: "Detector | None"  # for `peek`
+    _twin_lead: tuple[Any, ...] | None  # the row that the twin is ahead by; () if level
 
     def __init__(
         self, preset: str | Config | None = None, *, encoder: Encoder | None = None, **overrides: Any
@@ -204,7 +208,7 @@ class Detector(Model):
                     mark_rows(Handle(model), Handle(alarms), ago[0], ago[1], verdict == "normal")
             first, last = span.rows if by_rows else span.instants
             onset, latest = (
-                (now["onset_row"] - 1, now["position"] - 1) if by_rows else (now["onset"], self.seen[0])
+                (now["onset_row"] - 1, now["position"] - 1) if by_rows else (now["onset"], self.seen[0] or 0)
             )
             if verdict == "normal" and first <= latest and last >= onset:
                 end_incident(alarms, MARKED_NORMAL)
@@ -283,7 +287,7 @@ class Detector(Model):
 
     def _start(self, config: Config, engine: Engine) -> None:
         self._lock = threading.RLock()  # the kernels release the GIL, and two at once would corrupt memory
-        self._twin: Detector | None = None  # for `peek`
+        self._twin = None
         self._set_config(config)
         self._adopt(engine)
 
@@ -304,9 +308,7 @@ class Detector(Model):
 
     def _adopt(self, engine: Engine) -> None:
         self._engine, self._result = engine, engine.result
-        self._handle: Any = None  # made before the next row, as is the step
-        self._step: Any = None
-        self._twin_lead: tuple[Any, ...] | None = None  # the row that the twin is ahead by; () if level
+        self._handle = self._step = self._twin_lead = None
 
     def _make_room(self) -> None:
         self._engine = make_room(self._engine, self._config)

@@ -24,7 +24,7 @@ def wide_batch(table: Any, timestamps: Any) -> tuple[Batch, pd.Index | None]:
 
 def wide_frame(scores: Scores, keys: Sequence[Key], index: pd.Index | None) -> pd.DataFrame:
     """Columns by field and then by key, so that `found["alarm"]` is shaped like the input."""
-    names, fields = pd.Index(keys, tupleize_cols=False), {}
+    names, fields = pd.Index(list[Any](keys), tupleize_cols=False), {}
     for field in Result._fields:
         cells = getattr(scores, field)
         cells = np.array(CODED[field], object)[cells] if field in CODED else cells

@@ -92,7 +92,8 @@ def make_episode(config: Any) -> Episode:
 class Evidence(NamedTuple):
     total: float
     judged: float  # the judge's part
-    undeniable: bool  # of an outage or a lasting fault, which never become routine
+    outage: bool  # which never becomes routine
+    lasting: bool  # a gross fault that single rows need not show
     needed: float  # to open an episode
 
 
@@ -117,7 +118,8 @@ def follow(
 
     error, rows_learnt = reading.value - reading.expected, baseline.levels.now[0].rows
     rest(episode.routine, clock)
-    if evidence >= needed and not found.undeniable and is_routine(episode.routine, clock, error, rows_learnt):
+    plain = error * (distance >= settings.clear)  # near the band, the error says nothing of what was strange
+    if evidence >= needed and not found.outage and is_routine(episode.routine, clock, plain, rows_learnt):
         evidence, judged = (evidence if now.open else LINGERING * needed * evidence / (1 + evidence)), 0.0
     if not now.open:
         if evidence < needed:
@@ -149,7 +151,7 @@ def follow(
     if reading.learn and _has_lasted(episode, baseline, clock):
         accept(episode, baseline, clock)
         return evidence, True
-    echo = now.departed and distance <= 1 and not found.undeniable  # the row itself is usual
+    echo = now.departed and distance <= 1 and not found.lasting  # the row itself is usual
     return (HOLDING * needed if echo else max(evidence, HOLDING * needed)), False
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from htmdet.baseline.baseline import DOWN, UP, Baseline
 from htmdet.baseline.clock import DAY, rows_in
-from htmdet.baseline.levels import CALENDAR
+from htmdet.baseline.levels import CALENDAR, FLAT
 from htmdet.baseline.tails import MEDIAN, TOP
 from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import stage
@@ -19,7 +19,7 @@ from htmdet.state.fields import Shared
 
 class GrossConfig(Settings):
     factor: Positive = Field(
-        default=2.5, description="A row is gross this many times further out than any healthy one."
+        default=2.2, description="A row is gross this many times further out than any healthy one."
     )
     heavy_factor: Positive = Field(default=8, description="What that rises to where the tails are heavy.")
     least: Positive = Field(
@@ -36,6 +36,10 @@ class GrossConfig(Settings):
     peak_days: Rows = Field(
         default=3, description="Days or cycles that must have been seen before a peak can be lost."
     )
+    peak_rarity: Positive = Field(
+        default=2, description="Times the stream's rare shortfalls by which it must fall short."
+    )
+    peak_swings: Positive = Field(default=2, description="And by how many swings.")
     outage: Positive = Field(
         default=1.5, description="Reaches of the band from which a value of 0 is an outage."
     )
@@ -76,12 +80,12 @@ def slow_evidence(gross: Gross, baseline: Baseline, clock: Any, reading: Any, ra
     )
     if clock.step < DAY / 2 and levels.expert == CALENDAR and not days.weeks_known:
         factor *= settings.first_week
-    lost_peak = reading.shortfall / max(
-        factor * max(reading.band_down * reading.slow_spread, rare_shortfall), 2 * reading.swing
-    )
-    known = (
-        max(days.days_known, baseline.turns.now[0].days_known) >= settings.peak_days and not reading.untried
-    )
+    # Peaks that often fail were never due. Where no season serves, they may be bursts that only coincided.
+    unreliable = rare_shortfall * (factor if levels.expert == FLAT else settings.peak_rarity)
+    usual = max(factor * reading.band_down * reading.slow_spread, unreliable)
+    least = settings.peak_swings * reading.swing * (settings.first_week if reading.untried else 1.0)
+    lost_peak = reading.shortfall / max(usual, least)
+    known = max(days.days_known, baseline.turns.now[0].days_known) >= settings.peak_days
     return max(reading.drift / factor, lost_peak if known and lost_peak > 0 else 0.0)
 
 
@@ -92,7 +96,11 @@ def outage_evidence(gross: Gross, baseline: Baseline, reading: Any) -> float:
     never = (
         gross.now[0].since_zero > settings.outage_rows and baseline.levels.now[0].rows > settings.outage_youth
     )
-    return -reading.departure / settings.outage if never and not reading.value and reading.below > 1 else 0.0
+    return (
+        -reading.departure / settings.outage
+        if never and not reading.value and not reading.outside < reading.swing / 20
+        else 0.0
+    )
 
 
 @stage

@@ -128,7 +128,7 @@ def _advance(
 
 
 @inline
-def _update(distances: np.ndarray, earlier: np.ndarray, value: float, rate: float, most: float) -> int:
+def _update(distances: np.ndarray, earlier: np.ndarray, value: float, rate: float, most: float) -> Any:
     """The least is taken over the numbers' bits, which order as they do and which LLVM will vectorise."""
     nearest = np.int32(0x7F000000)
     for lag in range(len(distances)):

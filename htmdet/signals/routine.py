@@ -45,11 +45,14 @@ def make_routine(config: RoutineConfig) -> Routine:
 
 @stage
 def is_routine(routine: Routine, clock: Any, error: float, rows_learnt: int) -> bool:
-    """The longer the stream has been known, the more like episodes that takes."""
+    """The older the stream, the more like episodes that takes. All are like an error of 0."""
     settings = routine.settings[0]
     day, today, lately = rows_in(clock, DAY, settings.day_rows), 0, 0
     for earlier in range(REMEMBERED):
-        if routine.earlier[earlier, WORST] * error > error * error / settings.size:
+        if (
+            routine.earlier[earlier, ROW]
+            and routine.earlier[earlier, WORST] * error >= error * error / settings.size
+        ):
             rows_ago = clock.position - routine.earlier[earlier, ROW]
             today += rows_ago < day
             lately += rows_ago < WEEK * day

@@ -32,7 +32,7 @@ def measure(volatility: Volatility, reading: Any, views: np.ndarray) -> None:
         # One large step is a jump, and does not make a stream erratic.
         size = min(abs(reading.change), abs(reading.unforeseen_change)) / reading.noise
         now.size += (min(size, 2 * reading.band_up) + 0.02 - now.size) / volatility.settings[0].rows
-        now.repeats = 0 if abs(reading.change) > 1e-9 * reading.swing else now.repeats + 1
+        now.repeats = 0 if reading.change else now.repeats + 1
     views[0, MEASURE], views[0, UNIT] = math.log(now.size), 0.5
     views[1, MEASURE], views[1, UNIT] = now.repeats, 8.0
 

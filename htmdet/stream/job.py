@@ -29,6 +29,8 @@ class Job:
     def __post_init__(self) -> None:
         if STANDARD in (self.report, self.options.state, self.options.rules_file):
             raise ConfigError("--report, --state and --rules take the name of a file, not -")
+        if self.out and self.out.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            raise ConfigError(f"--out writes CSV, which a spreadsheet opens: name it {self.out.stem}.csv")
         events_on_stdout = is_standard_output(self.events)
         if events_on_stdout and is_standard_output(self.out):
             raise ConfigError("--out and --events cannot both take standard output")

@@ -30,11 +30,12 @@ class Stakes(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    steps: int = 1200
+    steps: int = 2500
     rate: float = 0.01
     decay: float = 0.07
     context_decay: float = 0.15
     trust: float = 0.5  # the doubt in a healthy bag, as a share of that in a due one
+    caution: float = 0.3  # taken off the log-odds: bags do not show the false alarms that one leads to
     seed: int = 0
 
 

@@ -36,7 +36,7 @@ def run_all(lessons: Sequence[Lesson], config: Config) -> list[Harvest]:
 def refit(
     lessons: Sequence[Lesson], rounds: Sequence[Sequence[Bags]], stakes: Mapping[str, Stakes], recipe: Recipe
 ) -> dict[str, Any]:
-    """On the bags of several rounds together, which keeps the rounds from swinging. Groups without stakes sit out."""
+    """On several rounds' bags together, which keeps them from swinging. Groups without stakes sit out."""
     bags = [
         (lesson.group, Bags(*map(np.concatenate, zip(*own, strict=True))))
         for lesson, *own in zip(lessons, *rounds, strict=True)
@@ -46,7 +46,8 @@ def refit(
         group: each._replace(miss=each.miss / len(rounds), false_alarm=each.false_alarm / len(rounds))
         for group, each in stakes.items()
     }
-    return fit(bags, shared, recipe)
+    weights = fit(bags, shared, recipe)
+    return weights | {"bias": round(weights["bias"] - recipe.caution, 3)}
 
 
 def train(
@@ -64,5 +65,5 @@ def train(
         found = run_all(lessons, with_weights(config, weights, folder))
         report(found)
         kept = [*kept[-1:] * (number > 1), [each.bags for each in found]]
-        weights = refit(lessons, kept, stakes, Recipe())
+        weights = refit(lessons, kept, stakes, Recipe() if number == rounds - 1 else Recipe(steps=1000))
     return weights, kept
