@@ -34,6 +34,7 @@ OF_THE_BAND = (
 INPUTS = (*(f"{view}.{feature}" for view in VIEWS for feature in FEATURES), *OF_THE_BAND, *CONTEXT)
 HIDDEN = 48
 SHIPPED = Path(__file__).with_name("judge.json")
+MAX_WEIGHTS_BYTES = 10_000_000
 VIEW, SIGN, CAUSE = range(3)
 # A view has a track for each side on which it can be news.
 _TRACKS = [
@@ -110,7 +111,8 @@ def _switches(signals: Any) -> tuple[np.ndarray, ...]:
 def _load(path: str | None) -> tuple[np.ndarray, np.ndarray, float]:
     """Weights go by name, so a view that the file does not know gets none."""
     try:
-        fitted = json.loads(Path(path or SHIPPED).read_bytes())
+        with open(path or SHIPPED, "rb") as file:
+            fitted = json.loads(file.read(MAX_WEIGHTS_BYTES))
         rows = [fitted["inputs"].get(name, [0.0] * HIDDEN) for name in INPUTS]
         weights = np.array([*rows, fitted["hidden_biases"], fitted["hidden_weights"]], np.float32).reshape(
             len(rows) + 2, HIDDEN
