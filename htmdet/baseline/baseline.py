@@ -22,6 +22,7 @@ from htmdet.compiled.tuning import constants
 from htmdet.state.fields import Scratch, Shared
 
 UP, DOWN, LASTING_UP, LASTING_DOWN = range(4)  # tracks of the healthy rows' errors
+ROUNDING = 4e-15
 EXCUSED_REACH = 1.05
 BRIDGED_ROWS = 3  # missing rows that do not interrupt a stream
 
@@ -101,7 +102,8 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
     reading.value, reading.step, reading.position = value, clock.step, clock.position
     reading.skipped = max(clock.position - now.position - 1, 0) if now.position else 0
     reading.interrupted = not now.position or reading.skipped > BRIDGED_ROWS or clock.pause > 0
-    reading.change = 0.0 if reading.interrupted else value - now.last
+    unchanged = reading.interrupted or abs(value - now.last) < ROUNDING * size
+    reading.change = 0.0 if unchanged else value - now.last
     levels.now[0].idle += reading.skipped + clock.pause / clock.step
     if clock.pause:
         _resume(baseline, clock)
@@ -116,7 +118,7 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
 
     lv.set_spans(levels, clock)
     if math.isnan(centres[levels.now[0].expert]):
-        lv.choose(levels, False, False, 0.0)
+        lv.choose(levels, False, False, _period_rows(baseline, clock, levels.now[0].expert))
     expert = levels.now[0].expert
     horizon = lv.horizon_after(levels, levels.now[0].idle)
     if now.untried and expert == CALENDAR and levels.now[0].idle < levels.spans[SHORT]:
@@ -139,7 +141,11 @@ def observe(baseline: Baseline, clock: Any, value: float, size: float, reading: 
     now.yardstick = reading.yardstick = lv.yardstick(levels, expert, usual_spread, now.floor, False)
     reading.slow_yardstick = lv.yardstick(levels, expert, slow_spread / now.share, now.floor, True)
     reading.slow_spread = slow_spread
-    reading.share, reading.untried, reading.varies = now.share, now.untried, levels.now[0].changes > 0
+    reading.share, reading.untried, reading.varies = (
+        now.share,
+        now.untried,
+        levels.now[0].changes > lv.FIRST_ROWS,
+    )
     reading.offset = value - now.origin
     foreseen = centres[expert] - before[expert]
     reading.unforeseen_change = reading.change - (
@@ -156,7 +162,10 @@ def _resume(baseline: Baseline, clock: Any) -> None:
     turns, levels = baseline.turns.now[0], baseline.levels
     turns.since, turns.knots = clock.position - 0.5, 0
     if clock.pause > DAY + clock.step and levels.now[0].expert == CALENDAR:
-        levels.now[0].expert, levels.rows[CALENDAR] = FLAT, 0  # the day, too, must prove itself again
+        lv.choose(levels, False, False, DAY / clock.step)
+        levels.rows[CALENDAR] = 0  # the day, too, must prove itself again
+    if clock.pause > DAY + clock.step:
+        levels.now[0].unsettled = max(levels.now[0].unsettled, DAY / clock.step)
     clock.pause = 0.0
 
 
@@ -236,6 +245,7 @@ def _set_against_envelope(
         max(reading.above, reading.below) * reading.spread,
         max(slow_value - envelope[s.HIGH] - higher, lower - envelope[s.LOW] - slow_value),
     )
+    reading.blurred = season.now[0].width > (1.0 if by_cycle else clock.step)
     reading.monthly = baseline.now[0].monthly * (not by_cycle)
     reading.envelope = envelope[s.HIGH] + envelope[s.LOW]
     reading.shortfall = season.now[0].shortfall + min(levels.means[expert, MEDIUM], 0.0) * (

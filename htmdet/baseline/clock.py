@@ -47,6 +47,8 @@ def tick(clock: Any, wall: int) -> None:
     if wait < -LATE_ROW or wait > 3 * WEEK + 2 * clock.step:
         # Whole weeks are left out, so that one wild timestamp does not put the history out of reach.
         clock.offset -= math.floor(wait / WEEK) * WEEK
+    if wait < -LATE_ROW:  # a new clock says nothing of how long has really passed
+        clock.pause += WEEK
     if wait > 0 or wait < -LATE_ROW:
         clock.wall = seconds
     clock.time = max(clock.time, clock.wall + clock.offset)

@@ -47,7 +47,9 @@ def make_levels(config: LevelConfig) -> Levels:
         rows=np.zeros(EXPERTS),
         hourly=np.stack([np.ones(PHASES), np.zeros(PHASES)]),
         spans=np.zeros(HORIZONS),
-        now=record(rows=0, expert=FLAT, horizon=LONG, idle=0.0, doubts=0, changes=0, resolution=0.0),
+        now=record(
+            rows=0, expert=FLAT, horizon=LONG, idle=0.0, doubts=0, unsettled=0.0, changes=0, resolution=0.0
+        ),
     )
 
 
@@ -164,7 +166,8 @@ def teach_levels(
         rate = max(2 / (rows + 2), 1 / memory)  # early errors fade, since they were made knowing less
         for horizon in range(MEDIUM if untried and expert == CALENDAR and rows > FIRST_ROWS else HORIZONS):
             if horizon < trusted and now.idle > levels.spans[horizon]:
-                means[horizon] = means[trusted]
+                # Stale. The quick levels catch up with the rows, and the others start from a slower one.
+                means[horizon] = (means[horizon] + residual) / 2 if horizon < MEDIUM else means[trusted]
             error, limit = residual - means[horizon], settings.outlier * max(errors[horizon] * share, floor)
             clipped = min(max(error, -limit), limit)
             means[horizon] += (error if horizon == QUICK else clipped) / min(levels.spans[horizon], rows)
@@ -208,6 +211,9 @@ def choose(levels: Levels, calendar: bool, cycle: bool, period_rows: float) -> N
         least = min(least, errors[each])
     while horizon > QUICK and errors[horizon] > settings.preference * least:
         horizon -= 1
+    if best == FLAT and 2 * misfit(levels, now.expert) < misfit(levels, FLAT) and not ready[now.expert]:
+        now.unsettled = 2 * period_rows  # what was usual for the signals held only with the season
+    now.unsettled = 0.0 if 4 * misfit(levels, best) < misfit(levels, FLAT) else max(now.unsettled - 1, 0.0)
     served = now.expert != FLAT and ready[now.expert] and levels.rows[now.expert] > period_rows
     now.doubts = (
         now.doubts + 1 if served and (best == FLAT or (best == now.expert and horizon < now.horizon)) else 0

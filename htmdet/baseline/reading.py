@@ -47,6 +47,7 @@ def make_reading() -> np.ndarray:
         skipped=0,  # missing rows just before this one
         interrupted=0,  # by a pause or many missing rows, so that this row does not follow from the last
         untried=0,  # a weekend after weekdays alone, or the reverse
-        varies=0,  # whether any value learnt has differed from the one before
+        varies=0,  # whether the values have changed more than a few times
+        blurred=0,  # whether the season's slots hold several rows
         learn=0,
     )

@@ -215,6 +215,8 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
     judged, gross = evidence_of(judge, log_odds), max(sudden, slow)
     if not reading.shortfall > reading.usual_rise / 2:
         judged *= 1 - excuse
+    if baseline.levels.now[0].unsettled:
+        judged, slow, gross = 0.0, 0.0, sudden
     if reading.learn:
         teach_judge(judge, clock)
 

@@ -39,6 +39,9 @@ class EpisodeConfig(Settings):
     lull: Span = Field(
         default=24, description="Rows without evidence after which a new fault in it alarms too."
     )
+    echo_rows: Span = Field(
+        default=48, description="Rows after an episode in which only a clear departure opens another."
+    )
     calm: Positive = Field(default=1200, description="Seconds back in the band that end an episode.")
     calm_rows: Span = Field(default=16, description="The most rows that this takes.")
     stuck_chance: Positive = Field(
@@ -114,7 +117,8 @@ def follow(
     # Moving means stay high after a fault. What was left when the values came back is no evidence.
     now.lingering = math.inf if now.open and now.departed and wrong else min(now.lingering, evidence)
     if distance < settings.clear and now.lingering < math.inf:
-        evidence /= max(now.lingering / (LINGERING * needed), 1.0)
+        echoing = not now.open and now.departed and clock.position - now.closed < settings.echo_rows
+        evidence /= max((evidence if echoing else now.lingering) / (LINGERING * needed), 1.0)
 
     error, rows_learnt = reading.value - reading.expected, baseline.levels.now[0].rows
     rest(episode.routine, clock)
@@ -182,7 +186,8 @@ def _open(episode: Episode, baseline: Baseline, clock: Any, reading: Any) -> Non
 def accept(episode: Episode, baseline: Baseline, clock: Any) -> None:
     """Make the open episode the new normal."""
     r.accept_stretch(episode.regime, baseline, clock)
-    episode.now[0].open, episode.now[0].lingering = 0, math.inf
+    now = episode.now[0]
+    now.open, now.closed, now.lingering = 0, clock.position - 1, math.inf
 
 
 @stage

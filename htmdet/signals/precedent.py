@@ -48,7 +48,7 @@ def make(config: Any) -> Precedents:
         empty,
         empty.copy(),
         np.zeros((SCALES, USUAL + 1)),
-        record(rows=0, unit=0.0),
+        record(rows=0, unbroken=0, unit=0.0),
     )
 
 
@@ -59,6 +59,7 @@ def measure(precedents: Precedents, reading: Any, views: np.ndarray) -> None:
     if not now.unit / 1e3 < reach < now.unit * 1e3:
         _change_unit(precedents, reach)
     length = settings.shortest
+    now.unbroken = 0 if reading.interrupted else now.unbroken + 1
     for scale in range(SCALES):
         state, earlier, distances = (
             precedents.scales[scale],
@@ -79,7 +80,7 @@ def measure(precedents: Precedents, reading: Any, views: np.ndarray) -> None:
         nearest = _advance(earlier, distances, row, state[LATEST], length, reach / now.unit)
         if reading.learn:
             earlier[len(earlier) - 1 - row % LAGS] = state[LATEST]
-        if row > 3 * length:
+        if now.unbroken > 3 * length:  # until then the local level, and so the shape, is not known
             distance = math.sqrt(nearest) * now.unit
             usual = max(state[USUAL], reading.swing / 100)
             if reading.learn:

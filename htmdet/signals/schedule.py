@@ -53,4 +53,4 @@ def excuse_for(schedule: Schedule, reading: Any) -> float:
         now.excuse = max(now.excuse - 1 / settings.rows, 0.0)
     # Slots blur an edge, so the expected value may leap a row before or after the stream does.
     blurred = abrupt and inside and size < largest / settings.smaller**2 < abs(reading.unforeseen_change)
-    return settings.excuse if blurred else now.excuse
+    return settings.excuse if blurred and reading.blurred else now.excuse

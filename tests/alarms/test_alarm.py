@@ -41,7 +41,7 @@ def test_an_incident_lasts_while_the_score_stays_up():
 
 
 def test_sensitivity_moves_the_number_of_alarms():
-    values = np.random.default_rng(0).standard_t(3, 30_000)
+    values = np.random.default_rng(0).standard_t(3, 150_000)
     low, default, high = (
         Detector(sensitivity=s).run(values)["alarm"].sum() for s in ("low", "default", "high")
     )

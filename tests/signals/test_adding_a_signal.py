@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_one_file_and_one_entry_in_the_list_add_a_signal(tmp_path):
     page = (ROOT / "docs" / "adding-a-signal.md").read_text("utf-8")
-    module, entry, program = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    module, entry, program = re.findall(r"```(?:py|text)\n(.*?)```", page, re.DOTALL)
     for folder in ("htmdet", "encoders"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
     signals = tmp_path / "htmdet" / "signals"

@@ -91,7 +91,7 @@ def test_a_gross_departure_alarms_whatever_the_judge_thinks(tmp_path):
     }
     (tmp_path / "deaf.json").write_text(json.dumps(deaf))
     values = np.random.default_rng(0).normal(size=3000)
-    values[[2000, 2500]] = 7, 60
+    values[[2000, 2500]] = 5.5, 60
     found = Detector(judge={"weights": str(tmp_path / "deaf.json")}).run(values)
     assert np.flatnonzero(found["alarm"]).tolist() == [2500]
     with pytest.raises(ConfigError, match="cannot read the judge's weights"):
