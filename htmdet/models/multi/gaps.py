@@ -23,6 +23,7 @@ PROBATION_ROWS, PROBATION_BLOCKS = 128, 4  # on which a relation is tried before
 MISFIT_ROWS = 256
 CALM = 0.5  # the strain below which a broken relation is mending
 MOST_STRAIN = 1e4
+MOST_LASTING = 2.0  # so that the mean of a wide gap comes back soon after the rows do
 
 
 class Gaps(NamedTuple):
@@ -80,7 +81,9 @@ def measure(gaps: Gaps, relations: Relations, relation: int, gap: float, slack: 
     cap = now.limit if gaps.usual.counts[2 * relation] else relations.deviation[relation]
     now.mean += (min(max(gap, -cap), cap) - now.mean) / gaps.settings[0].lasting_rows
     if is_trusted(gaps, relation):
-        brief, lasting = gap / now.limit, now.mean / (_limit(gaps, 2 * relation + LASTING, least) + slack)
+        limit = _limit(gaps, 2 * relation + LASTING, least) + slack
+        now.mean = min(max(now.mean, -MOST_LASTING * limit), MOST_LASTING * limit)
+        brief, lasting = gap / now.limit, now.mean / limit
         now.strain = min(max(brief if abs(brief) > abs(lasting) else lasting, -MOST_STRAIN), MOST_STRAIN)
 
 

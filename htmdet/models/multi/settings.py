@@ -44,7 +44,7 @@ class SteadyConfig(Settings):
     calm: PositiveShare = Field(
         default=0.6, description="Share of that distance within which the shift ends."
     )
-    outlier: Positive = Field(default=4, description="A row counts for at most this many times the noise.")
+    outlier: Positive = Field(default=3, description="A row counts for at most this many times the noise.")
     first_rows: Span = Field(default=200, description="Rows that are learnt before any shift counts.")
     delay: Span = Field(default=64, description="Rows for which what is learnt is held back.")
     memory: Positive = Field(default=14 * 86_400, description="Seconds that the level averages.")
