@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from htmdet import Detector, Fleet, make_config
-from tests.state.v1.streams import LEARNT, RANGE, TIMES, hosts, traffic
+from tests.state.v1.streams import LEARNT, NUPIC_LEARNT, RANGE, TIMES, hosts, traffic
 
 V1 = Path(__file__).with_name("v1")
 PINNED = np.load(V1 / "scores.npz")
@@ -18,8 +18,9 @@ def test_a_preset_scores_and_resumes_bit_for_bit(preset):
     found = Detector(preset, value_range=RANGE).run(traffic())
     assert found["score"].tolist() == PINNED[preset].tolist()
     assert np.flatnonzero(found["alarm"]).tolist() == PINNED[f"{preset} alarms"].tolist()
-    resumed = Detector.load(V1 / f"{preset}.htmdet").run(traffic()[LEARNT:])
-    assert resumed[["score", "alarm"]].equals(found[["score", "alarm"]][LEARNT:])
+    learnt = NUPIC_LEARNT if preset == "nupic" else LEARNT
+    resumed = Detector.load(V1 / f"{preset}.htmdet").run(traffic()[learnt:])
+    assert resumed[["score", "alarm"]].equals(found[["score", "alarm"]][learnt:])
 
 
 def assert_goes_on_warm(found, outage=2160 - LEARNT):

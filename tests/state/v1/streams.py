@@ -1,6 +1,7 @@
 """The rows behind the files in this folder, which commit 329a367 wrote in state format 1.
 
-Each model learnt the first LEARNT rows. `scores.npz` holds that commit's score for every row.
+Each model learnt the first LEARNT rows, but nupic, whose state grows fast, the first NUPIC_LEARNT.
+`scores.npz` holds that commit's score for every row.
 
     default, first-order, nupic    Detector(preset), the last two with value_range=RANGE
     effective-steps                likewise
@@ -18,6 +19,7 @@ import numpy as np
 import pandas as pd
 
 ROWS, LEARNT, RANGE = 2400, 2000, (0, 1500)
+NUPIC_LEARNT = 60
 TIMES = pd.date_range("2024-01-01", periods=ROWS, freq="15min", name="timestamp")
 
 
