@@ -8,11 +8,9 @@ import pandas as pd
 
 from htmdet.check.column import is_frame
 from htmdet.check.table import check_table, index_timestamps
-from htmdet.check.timestamps import NO_TIME, Times, check_timestamps
+from htmdet.check.timestamps import Times, check_timestamps
 from htmdet.check.values import check_values
 from htmdet.errors import InputError
-
-BUDGET_NEEDS_TIME = "alarms_per_day needs a timestamp on every row"
 
 
 def check_stream(values: Any, timestamps: Any) -> tuple[np.ndarray, Times, pd.Index | None]:
@@ -42,9 +40,3 @@ def _value_column(columns: dict[Any, pd.Series]) -> pd.Series:
             "pass one of them, or use MultiDetector for channels and Fleet for separate series"
         )
     return columns[chosen[0]]
-
-
-def check_budget_times(values: np.ndarray, times: Times) -> None:
-    """An alarm budget runs on the clock. `values` has a row for each time, of one channel or several."""
-    if not np.isnan(values[times.instant == NO_TIME]).all():
-        raise InputError(BUDGET_NEEDS_TIME)
