@@ -34,7 +34,7 @@ from htmdet.models.spans import Span, check_span, with_silence
 from htmdet.presets import make_config
 from htmdet.result import MARKED_NORMAL, ROW, Result, Scores, to_frame, to_result
 from htmdet.state import Snapshot, upgraded
-from htmdet.state.fields import Fields, copied, own_arrays
+from htmdet.state.fields import copied, own_arrays
 
 _ROWS_PER_CALL = 65_536  # Python sees Ctrl-C only between calls
 _local_time = functools.cache(LocalTime)
@@ -262,17 +262,16 @@ class Detector(Model):
 
     def snapshot(self) -> Snapshot:
         with self._lock:  # copied, because another thread may score while they are written
-            arrays, records = storage.save_engine(self._engine)
-            meta = {"config": _dump_config(self._config), "records": records, "silences": self.silences}
+            meta = {"config": _dump_config(self._config), "silences": self.silences}
             if self._encodes:
                 meta["encoder"] = describe(self._encoder)
-            return Snapshot(meta, {name: array.copy() for name, array in arrays.items()})
+            return storage.save_engine(self._engine, **meta)
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:
         meta, arrays, *_ = upgraded(snapshot, {1: functools.partial(from_version_1, cls)})
         detector = cls(_parse_config(meta["config"]))
-        detector._adopt(storage.load_engine(detector._engine, Fields(arrays, meta["records"])))
+        detector._adopt(storage.load_engine(detector._engine, Snapshot(meta, arrays)))
         silences = np.array(meta["silences"], np.int64).reshape(-1, 2) if meta["silences"] else NO_SILENCES
         detector._set_alarms(detector._engine.alarms._replace(silences=silences))
         if meta.get("encoder"):

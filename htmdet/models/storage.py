@@ -1,38 +1,35 @@
 """An engine's state as named fields, and back."""
 
+from typing import Any
+
 import numpy as np
 
 from htmdet.baseline.cycle import LAGS
 from htmdet.baseline.levels import EXPERTS, HORIZONS
 from htmdet.baseline.season import WEEK
 from htmdet.baseline.tails import BLOCKS
-from htmdet.compiled.arrays import resized
-from htmdet.htm.storage import check_layer, rows_in_use
+from htmdet.htm.storage import check_layer, filled, rows_in_use, snapshot_of
 from htmdet.models.default import FOREVER, Default
 from htmdet.models.engine import Engine, layer_of, layer_path
 from htmdet.result import ENDINGS
-from htmdet.state.fields import Fields, fill, own_arrays, require, to_fields, with_array, with_rows, within
+from htmdet.state import Snapshot
+from htmdet.state.fields import require, with_rows, within
 
 
 def _rows_in_use(engine: Engine) -> dict[str, int]:
     return {f"{layer_path(engine)}.{name}": rows for name, rows in rows_in_use(layer_of(engine)).items()}
 
 
-def save_engine(engine: Engine) -> Fields:
-    return to_fields(engine, _rows_in_use(engine))
+def save_engine(engine: Engine, **meta: Any) -> Snapshot:
+    return snapshot_of(engine, _rows_in_use(engine), **meta)
 
 
-def load_engine(fresh: Engine, saved: Fields) -> Engine:
+def load_engine(fresh: Engine, saved: Snapshot) -> Engine:
     """Fill a fresh engine, made from the same configuration, with saved state."""
     if isinstance(fresh.model, Default):
-        fresh = with_rows(fresh, int(saved.arrays["model.now"][saved.records["model.now"].index("room")]))
-    fill(fresh, saved, growing=_rows_in_use(fresh))
-    engine, in_use, empty = fresh, _rows_in_use(fresh), dict(own_arrays(fresh))
-    require(
-        all(len(saved.arrays[name]) == rows for name, rows in in_use.items() if name in saved.arrays), "sizes"
-    )
-    for name, rows in in_use.items():
-        engine = with_array(engine, name, resized(saved.arrays.get(name, empty[name]), rows))
+        room = saved.meta["records"]["model.now"].index("room")
+        fresh = with_rows(fresh, int(saved.arrays["model.now"][room]))
+    engine: Engine = filled(fresh, saved, _rows_in_use)
     check_layer(layer_of(engine))
     require(within(engine.alarms.now["rows"], 0, FOREVER), "row counts")
     require(all(0 <= engine.alarms.now[name][0] < len(ENDINGS) for name in ("ending", "ended")), "endings")
