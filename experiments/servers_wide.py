@@ -20,7 +20,7 @@ from htmdet.evaluate.metrics import measure
 from htmdet.evaluate.show import table_text
 
 UNLABELLED = 750  # first rows, in which alarms cannot be judged
-CANDIDATES = {"company": (0, 0.2), "record": (2, 4), "quiet": (3, 6)}
+CANDIDATES = {"caution": (2, 2.5, 3), "doubt": (0, 0.3), "beyond": (0.25, 1)}
 FAULT_ROWS = 30
 AFTER = np.arange(FAULT_ROWS)
 # From the metric's next rows and its range so far, to the faulty rows.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from htmdet import MultiDetector
+from htmdet import Detector, MultiDetector
 
 UNITS = [(1.0, 0.0), (1e-9, 0.0), (-40.0, 1e6)]
 
@@ -155,6 +155,40 @@ def test_many_channels_stay_as_quiet_as_one_and_still_name_a_fault(kind):
     singly = np.mean([MultiDetector([channel]).run(table[:-1])["alarm"].sum() for channel in range(6)])
     assert found["alarm"][:-1].sum() <= 2 * singly + 2
     assert (found["alarm"].iloc[-1], found["channel"].iloc[-1]) == (True, 7)
+
+
+@pytest.fixture(scope="module")
+def restless():
+    """A detector of 32 heavy-tailed channels, its alarms so far, and the next rows."""
+    table, detector = np.random.default_rng(0).standard_t(3, (4030, 32)), MultiDetector()
+    return detector, alarms(detector.run(table[:4000])), table[4000:]
+
+
+def test_many_heavy_tails_are_far_quieter_together_than_apart(restless):
+    random = np.random.default_rng(1)
+    singly = np.mean([len(alarms(Detector().run(random.standard_t(3, 4000)))) for _ in range(16)])
+    assert len(restless[1]) <= 2 * singly + 2
+
+
+@pytest.mark.parametrize(
+    ("channels", "rows", "size"), [([3], 1, 300), ([3], 30, 12), ([3, 4, 5, 6, 7, 8], 1, 40)]
+)
+def test_among_heavy_tails_a_fault_alarms_if_it_is_huge_or_lasts_or_has_company(
+    restless, channels, rows, size
+):
+    detector, _, table = restless
+    table = table.copy()
+    table[:rows, channels] += size
+    found = detector.copy().run(table)
+    assert found["channel"][found["alarm"]].iloc[0] in channels
+
+
+def test_a_great_incident_does_not_deafen_its_channel_to_a_lesser_one():
+    table = np.random.default_rng(0).standard_t(3, (3030, 12))
+    table[2000:2010, 0] += 1e4
+    table[3000:, 0] += 15
+    found = MultiDetector().run(table)[3000:]
+    assert found["channel"][found["alarm"]].iloc[0] == 0
 
 
 def test_a_channel_that_starts_late_warms_up_without_blinding_the_rest():

@@ -7,7 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from htmdet import MultiDetector
+from htmdet.compiled.handle import Handle
+from htmdet.compiled.jit import kernel
 from htmdet.models.multi.fit import choose_terms, next_fit
+from htmdet.models.multi.pool import RELATION, WITNESSES, make_pool, pooled
+from htmdet.models.multi.settings import PoolConfig
 from htmdet.models.multi.window import LONGEST_LAG, terms_of
 
 
@@ -78,14 +82,48 @@ def test_a_steady_level_is_the_plain_mean_and_spread_of_the_recent_mean():
     np.testing.assert_allclose(steady.moments[0, 0], plain)
 
 
-def test_in_a_restless_system_a_lone_surprise_must_be_greater():
-    random = np.random.default_rng(0)
-    calm = random.normal(size=(3000, 8))
-    restless = np.column_stack([calm[:, 0], random.standard_t(2, (3000, 7))])
-    evidence = []
-    for table in (calm, restless):
-        table[-1] = [30, *[0] * 7]
-        score = MultiDetector(channels={"pool.beyond": 100}).run(table)["score"].iloc[-1]
-        evidence.append(score / (1 - score))
-    assert evidence[0] / evidence[1] == pytest.approx(6)
-    assert MultiDetector().run(restless)["score"].iloc[-1] > 0.5  # as it is far outside the channel's range
+def plain_pool(evidence, settings):
+    """From [row, channel, witness] to what each channel has alone on the last row, and the two sums."""
+    rows, channels, _ = evidence.shape
+    fade = (1 - 1 / settings.memory) ** np.arange(rows, -1, -1)
+    shares, ages = np.zeros((2, *evidence.shape[1:]))
+    for kind in WITNESSES:
+        counts, lasted = np.zeros((2, channels))
+        for channel in range(channels):
+            surprise = []
+            for row, each in enumerate(evidence[:, channel, kind]):
+                if each >= (0.5 if surprise else 1):
+                    surprise.append(each)
+                elif surprise:
+                    counts[channel], surprise = counts[channel] + fade[row + 1], []
+            ages[channel, kind], lasted[channel] = len(surprise), sum(each >= 1 for each in surprise)
+        alike = (channels * counts + counts.sum()) / 2 * (1 - 1 / max(counts.sum(), 1))
+        crowd = alike * settings.quiet_rows / fade.sum() + (channels - 1) * settings.doubt * (
+            kind == RELATION
+        )
+        relief = 1 + np.clip((lasted - 1) / settings.lasting_rows, 0, 1)
+        shares[:, kind] = evidence[-1, :, kind] / (1 + settings.caution * np.log1p(crowd) / relief)
+    surprises = shares * (evidence[-1] >= 1)
+    alone = np.maximum(surprises.sum(axis=1), shares.max(axis=1))
+    fresh = (surprises / (1 + np.maximum(ages - 1, 0) / settings.lasting_rows)).sum()
+    return alone, max(surprises.sum(), alone.max()), max(fresh, alone.max())
+
+
+@kernel
+def pool_rows(pool, evidence):
+    for row in evidence:
+        for channel in range(len(row)):
+            for kind in range(row.shape[1]):
+                pool.evidence[channel, kind] = row[channel, kind]
+        sums = pooled(pool, True)
+    return sums
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 1000), st.integers(1, 5), st.integers(1, 12))
+def test_the_pool_is_its_plain_formula(seed, channels, lasting):
+    config = PoolConfig(memory=50)
+    evidence = np.random.default_rng(seed).lognormal(-1, 1, (20, channels, len(WITNESSES))).repeat(lasting, 0)
+    pool = make_pool(channels, config)
+    sums = pool_rows(Handle(pool), evidence)
+    np.testing.assert_allclose([*pool.alone, *sums], np.hstack(plain_pool(evidence, config)))

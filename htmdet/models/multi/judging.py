@@ -7,13 +7,14 @@ The witness with the most also gives the band and the cause.
 import math
 
 from htmdet.alarms.budget import evidence_factor
-from htmdet.alarms.stage import decide, is_silenced
+from htmdet.alarms.stage import RELEASE, decide, is_silenced
 from htmdet.baseline.clock import rows_in, tick
 from htmdet.baseline.tails import teach_tails
 from htmdet.compiled.jit import inline, kernel, stage
 from htmdet.models.default import LARGEST
 from htmdet.models.multi.blame import culprit, note_habits, weigh_suspects
 from htmdet.models.multi.chunk import Chunk
+from htmdet.models.multi.extremes import beyond_range
 from htmdet.models.multi.gaps import (
     CALM,
     follow_break,
@@ -22,8 +23,8 @@ from htmdet.models.multi.gaps import (
     measure,
     start_afresh,
 )
-from htmdet.models.multi.pool import is_unheard_of, pooled, teach_pool
-from htmdet.models.multi.steady import IN_USE, LEVEL, accept_level, follow_level
+from htmdet.models.multi.pool import DETECTOR, LEVEL, RANGE, RELATION, WITNESSES, pooled
+from htmdet.models.multi.steady import IN_USE, MEAN, accept_level, follow_level
 from htmdet.models.multi.switches import excuse
 from htmdet.models.multi.system import System
 from htmdet.models.multi.verdict import alarms_of, sum_up
@@ -44,8 +45,7 @@ def judge(system: System, chunk: Chunk, learn: bool) -> None:
             _hear_detector(system, chunk, row, channel)
             if system.evidence[channel] >= 0:
                 _hear_level(system, chunk, row, channel, learn)
-                if is_unheard_of(system.pool, channel, _value(chunk, row, channel), learn):
-                    system.exempt[channel] = math.inf
+                _hear_range(system, chunk, row, channel, learn)
         _hear_relations(system, chunk, row, learn)
         excuse(
             system.switches,
@@ -55,9 +55,11 @@ def judge(system: System, chunk: Chunk, learn: bool) -> None:
             system.verdicts.now[0].position,
             learn,
         )
-        _decide_channels(system, chunk, row, pooled(system.pool, system.evidence, system.exempt))
-        if learn:
-            teach_pool(system.pool, system.evidence, system.departures, system.reported, system.clock[0])
+        for channel in range(len(system.evidence)):
+            system.evidence[channel] /= system.switches.habit[channel]
+            for witness in range(len(WITNESSES)):
+                system.pool.evidence[channel, witness] /= system.switches.habit[channel]
+        _decide_channels(system, chunk, row, learn)
         sum_up(system.verdicts, chunk, row, system.pool, system.is_news)
 
 
@@ -97,6 +99,8 @@ def _hear_detector(system: System, chunk: Chunk, row: int, channel: int) -> None
             cell.score, cell.cause = 0.0, 0
     evidence = cell.score / max(1 - cell.score, 1e-12) / system.enough
     system.evidence[channel] = evidence if judged else math.nan
+    for witness in range(len(WITNESSES)):
+        system.pool.evidence[channel, witness] = system.evidence[channel] * (witness == DETECTOR)
     reach = cell.high - cell.expected if value > cell.expected else cell.expected - cell.low
     system.departures[channel] = 0.0 if value == cell.expected else (value - cell.expected) / reach
     if cell.cause == causes.PEAK_MISSING and evidence >= 1:
@@ -112,12 +116,21 @@ def _hear_level(system: System, chunk: Chunk, row: int, channel: int, learn: boo
     if learn and _has_lasted(system, steady.now[channel].shifted):
         accept_level(steady, channel)
         cell.ending = NEW_NORMAL
-    evidence = system.exempt[channel] = max(strain * strain, HOLDING) * (steady.now[channel].shifted > 0)
+    evidence = max(strain * strain, HOLDING) * (steady.now[channel].shifted > 0)
+    system.pool.evidence[channel, LEVEL] = evidence * (chunk.related[channel, row] < 0)
     if evidence > system.evidence[channel] and chunk.related[channel, row] < 0:
-        move = steady.moments[channel, IN_USE, LEVEL] - cell.expected
+        move = steady.moments[channel, IN_USE, MEAN] - cell.expected
         cell.expected, cell.low, cell.high = cell.expected + move, cell.low + move, cell.high + move
         cell.cause = STAYING_HIGH if strain > 0 else STAYING_LOW
         system.evidence[channel], system.departures[channel] = evidence, strain
+
+
+@inline
+def _hear_range(system: System, chunk: Chunk, row: int, channel: int, learn: bool) -> None:
+    """It only bears out the detector, which may know that the channel is meant to grow."""
+    evidence, value = system.pool.evidence[channel], _value(chunk, row, channel)
+    beyond = beyond_range(system.extremes, channel, value, evidence[DETECTOR] < RELEASE, learn)
+    evidence[RANGE] = min(beyond / system.pool.settings[0].beyond, evidence[DETECTOR])
 
 
 @stage
@@ -134,8 +147,6 @@ def _hear_relations(system: System, chunk: Chunk, row: int, learn: bool) -> None
         if relation >= channels:  # the leftover's detector is the judge of it
             wrong = chunk.related[channel, row] == relation and chunk.of_leftovers[channel, row].incident
             calm = not wrong
-        elif not calm and system.evidence[channel] >= 1:  # half a limit is enough with a second witness
-            wrong = wrong or _partner_is_well(system, channel)
         follow_break(gaps, relation, gap, wrong, calm, position)
         if learn and now.broken and _has_lasted(system, now.broken):
             start_afresh(gaps, relation, position)
@@ -177,12 +188,15 @@ def _charge(system: System, chunk: Chunk, row: int, broken: int, channel: int) -
         system.departures[channel], chunk.related[channel, row] = own.strain, channel
     if evidence > system.evidence[channel]:
         system.evidence[channel] = evidence
+    if evidence > system.pool.evidence[channel, RELATION]:
+        system.pool.evidence[channel, RELATION] = evidence
 
 
 @stage
-def _decide_channels(system: System, chunk: Chunk, row: int, together: float) -> None:
+def _decide_channels(system: System, chunk: Chunk, row: int, learn: bool) -> None:
     """The channel that stands out most has the system's evidence; others have no more than their own."""
     instant, most, present = chunk.instants[row], 0.0, False
+    total, together = pooled(system.pool, learn)
     factor = evidence_factor(system.verdicts.budget, instant)
     for channel in range(len(system.evidence)):
         most = max(most, system.pool.alone[channel])
@@ -191,7 +205,8 @@ def _decide_channels(system: System, chunk: Chunk, row: int, together: float) ->
         cell, alarms = chunk.cells[channel, row], alarms_of(system.verdicts, channel)
         now, alone = alarms.now[0], system.pool.alone[channel]
         own = system.evidence[channel] if alone else 0.0
-        evidence, held = together if alone == most > 0 else min(own, together), min(own, HOLDING) * now.open
+        evidence = (total if now.open else together) if alone == most > 0 else min(own, together)
+        held = min(own, HOLDING) * now.open
         if now.open and present and cell.missing and now.missing >= ABSENT_ROWS and not now.starved:
             now.open, now.quiet_until, now.ended = 0, 0, RECOVERED
         system.is_news[channel] = alone * system.enough >= factor * alarms.opening

@@ -1,87 +1,100 @@
 """The system's evidence, from that of its channels. 1 is enough for an alarm.
 
-There are two ways to it. Many channels are surprised together, or one is alone. The channels share one
-operator's patience, so where lone surprises are an everyday thing, a lone one has to be greater.
+Each channel has several *witnesses*, and a *surprise* is a stretch in which one has evidence of 1 or more.
+Evidence is much like log-odds, so a system that has `n` times the surprises of a single metric is as quiet
+as one if it asks for about `log(n)` more. That is a witness's *bar*. Surprises count as shares of their
+bars, and those that come together add up.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from htmdet.baseline.tails import BLOCKS, RARE, TOP, Tails, make_tails, teach_tails
+from htmdet.alarms.stage import RELEASE
+from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
-from htmdet.config import Config
-from htmdet.models.default import LARGEST
-from htmdet.models.multi.window import WINDOW
-from htmdet.state.fields import Scratch, Shared, with_rows
+from htmdet.models.multi.settings import PoolConfig
+from htmdet.state.fields import Scratch, Shared
 
-RANGE_ROWS = 16 * WINDOW
+WITNESSES = DETECTOR, RELATION, LEVEL, RANGE = tuple(range(4))
 
 
 class Pool(NamedTuple):
     settings: Shared
-    usual: Tails  # [each channel's evidence, and then the widest departure from any band]
-    taught: Scratch  # likewise, for this row
-    extremes: np.ndarray  # [channel, least | greatest] value of late
-    alone: Scratch  # [channel]: its evidence, were no other channel surprised
+    witnesses: np.ndarray  # [channel, witness]
+    now: np.ndarray
+    evidence: Scratch  # [channel, witness]; NaN for a channel that is not judged
+    surprises: Scratch  # [witness], in all channels
+    alone: Scratch  # [channel]: the system's evidence, were no other channel surprised
 
 
-def make_pool(channels: int, config: Config) -> Pool:
-    usual = with_rows(make_tails(channels + 1, config.judge.rarity), BLOCKS)
+def make_pool(channels: int, config: PoolConfig) -> Pool:
+    shape = channels, len(WITNESSES)
+    witness = record(
+        surprises=0.0,  # that have ended, fading
+        age=0,  # rows since the present one began
+        lasted=0,  # those of them with evidence of 1 or more
+    )
     return Pool(
-        constants(config.channels.pool),
-        usual,
-        np.zeros(channels + 1),
-        np.full((channels, 2), np.nan),
-        np.zeros(channels),
+        settings=constants(config),
+        witnesses=witness.repeat(math.prod(shape)).reshape(shape),
+        now=record(rows=1.0),  # fading likewise
+        evidence=np.zeros(shape),
+        surprises=np.zeros(len(WITNESSES)),
+        alone=np.zeros(channels),
     )
 
 
 @stage
-def pooled(pool: Pool, evidence: np.ndarray, exempt: np.ndarray) -> float:
-    """The evidence of a channel that is not judged is NaN. What is `exempt` passes any bar."""
-    settings, marks, judged, logs, most = pool.settings[0], pool.usual.marks, 0, 0.0, 0.0
-    restless = (marks[len(evidence), RARE] / settings.calm) ** settings.restless
-    for channel in range(len(evidence)):
-        pool.alone[channel] = 0.0
-        if evidence[channel] >= 0:
-            habit = _at_least(settings.record * marks[channel, TOP], settings.quiet)
-            bar = min(_at_least(restless, 1.0), habit)
-            pool.alone[channel] = max(evidence[channel] / bar, min(evidence[channel], exempt[channel]))
-            judged, logs = judged + 1, logs + math.log(1 + evidence[channel])
-            most = max(most, pool.alone[channel])
-    if judged < 2:
-        return most
-    return max(most, (math.exp(logs / judged) - 1) * judged**settings.company)
+def pooled(pool: Pool, learn: bool) -> tuple[float, float]:
+    """Set `alone`. Returns the sum of all surprises, and the sum of those that have just begun."""
+    channels, settings = len(pool.alone), pool.settings[0]
+    keep = 1 - learn / settings.memory
+    pool.now[0].rows = pool.now[0].rows * keep + learn
+    for kind in range(len(WITNESSES)):
+        pool.surprises[kind] = 0.0
+        for channel in range(channels):
+            _follow(pool, channel, kind, keep, learn)
+            pool.surprises[kind] += pool.witnesses[channel, kind].surprises
 
-
-@stage
-def is_unheard_of(pool: Pool, channel: int, value: float, learn: bool) -> bool:
-    """Whether the value is far outside the channel's whole range, which closes in as old extremes fade."""
-    extremes = pool.extremes[channel]
-    least, greatest = (value, value) if math.isnan(extremes[0]) else (extremes[0], extremes[1])
-    if learn:
-        extremes[0] = min(value, least + (value - least) / RANGE_ROWS)
-        extremes[1] = max(value, greatest + (value - greatest) / RANGE_ROWS)
-    return max(value - greatest, least - value) > pool.settings[0].beyond * (greatest - least)
+    total, fresh, most = 0.0, 0.0, 0.0
+    for channel in range(channels):
+        surprises, strongest = 0.0, 0.0
+        for kind in range(len(WITNESSES)):
+            evidence, age = pool.evidence[channel, kind], pool.witnesses[channel, kind].age
+            share = evidence / _bar(pool, channel, kind) if evidence > 0 else 0.0
+            strongest = max(strongest, share)
+            if evidence >= 1:
+                surprises += share
+                fresh += share / (1 + (age - 1) / settings.lasting_rows)
+        pool.alone[channel] = max(surprises, strongest)
+        total, most = total + surprises, max(most, pool.alone[channel])
+    return max(total, most), max(fresh, most)
 
 
 @inline
-def _at_least(number: float, least: float) -> float:
-    return number if number > least else least
+def _follow(pool: Pool, channel: int, kind: int, keep: float, learn: bool) -> None:
+    """A surprise is counted when it ends, so that it cannot raise its own bar."""
+    witness, evidence = pool.witnesses[channel, kind], pool.evidence[channel, kind]
+    witness.surprises *= keep if witness.surprises > 1e-9 else 0.0
+    if evidence >= 1 or (witness.age and evidence >= RELEASE):
+        witness.age, witness.lasted = witness.age + 1, witness.lasted + (evidence >= 1)
+    elif witness.age and evidence < RELEASE:
+        witness.surprises, witness.age, witness.lasted = witness.surprises + learn, 0, 0
 
 
-@stage
-def teach_pool(
-    pool: Pool, evidence: np.ndarray, departures: np.ndarray, reported: np.ndarray, clock: Any
-) -> None:
-    """However long an incident lasts, it does not make the system restless."""
-    widest = 0.0
-    for channel in range(len(evidence)):
-        pool.taught[channel] = evidence[channel]
-        if abs(departures[channel]) > widest and evidence[channel] >= 0 and not reported[channel]:
-            widest = min(abs(departures[channel]), LARGEST)
-    pool.taught[len(evidence)] = widest
-    teach_tails(pool.usual, pool.taught, clock)
+@inline
+def _bar(pool: Pool, channel: int, kind: int) -> float:
+    witness, settings, channels = pool.witnesses[channel, kind], pool.settings[0], len(pool.alone)
+    # A relation is fitted to a few days, and real ones shift over weeks.
+    crowd = (channels - 1) * settings.doubt * (kind == RELATION)
+    surprises = pool.surprises[kind]
+    if surprises > 1:  # one is no habit
+        # A few surprises say little about a channel, so it is taken to be half like the rest.
+        likeness = (channels * witness.surprises / surprises + 1) / 2
+        crowd += likeness * (surprises - 1) * settings.quiet_rows / pool.now[0].rows
+    extra = settings.caution * math.log1p(crowd)
+    lasted = min(max(witness.lasted - 1, 0) / settings.lasting_rows, 1.0)
+    return 1 + extra / (1 + lasted)  # few surprises last

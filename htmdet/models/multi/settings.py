@@ -53,22 +53,19 @@ class SteadyConfig(Settings):
 class PoolConfig(Settings):
     """How the channels' evidence becomes the system's."""
 
-    company: Share = Field(
-        default=0.2,
-        description="Channels surprised together need less evidence each, by their number to this power.",
+    caution: float = Field(
+        default=2.5, ge=0, description="How fast a bar rises with the logarithm of the rate of surprises."
     )
-    calm: Span = Field(
-        default=2.1, description="A system is restless if its channels often stray by this many bands."
+    quiet_rows: Span = Field(
+        default=2500, description="Rows in which a single metric has about one surprise."
     )
-    restless: Span = Field(
-        default=8, description="A lone channel's bar is the excess over that, to this power."
+    memory: Span = Field(default=4000, description="Rows over which surprises are counted.")
+    doubt: Share = Field(
+        default=0.3, description="Times that each relation is taken to break by chance in `quiet_rows`."
     )
-    record: Span = Field(
-        default=4, description="The bar is at most this many times the channel's record evidence."
-    )
-    quiet: Span = Field(default=6, description="The highest bar for a channel with a low record.")
+    lasting_rows: Span = Field(default=8, description="Rows after which a surprise counts as lasting.")
     beyond: Positive = Field(
-        default=0.5, description="No bar holds a value this share of its range outside that range."
+        default=0.25, description="A channel is surprising this share of its range outside that range."
     )
     settle: Span = Field(default=8, description="Rows after an alarm in which an incident raises no other.")
 
@@ -77,7 +74,7 @@ class SwitchConfig(Settings):
     """How a surprise that follows a switch of mode becomes expected."""
 
     margin: Span = Field(default=3, description="Times the habitual evidence that it then takes to alarm.")
-    half_life: Span = Field(default=256, description="Rows after such switches in which a habit halves.")
+    half_life: Span = Field(default=8, description="Switches to the same mode in which a habit halves.")
     apart: Span = Field(default=200, description="Rows between two surprises that make them a habit.")
 
 

@@ -18,12 +18,12 @@ from htmdet.state.fields import Shared
 
 # What is learnt comes into use by two steps, and never during a shift, so that none can teach itself in.
 LEARNING, WAITING, IN_USE = range(3)
-LEVEL, WANDER, NOISE = range(3)  # the long mean; the variance of the recent mean, and that of single rows
+MEAN, WANDER, NOISE = range(3)  # the long mean; the variance of the recent mean, and that of single rows
 
 
 class Steady(NamedTuple):
     settings: Shared
-    moments: np.ndarray  # [channel, LEARNING | WAITING | IN_USE, LEVEL | WANDER | NOISE]
+    moments: np.ndarray  # [channel, LEARNING | WAITING | IN_USE, MEAN | WANDER | NOISE]
     now: np.ndarray  # [channel]
 
 
@@ -39,15 +39,15 @@ def follow_level(steady: Steady, channel: int, value: float, clock: Any, learn: 
     is_steady, strain = 0 < known[WANDER] < settings.wander**2 * known[NOISE], 0.0
     if is_steady:  # so that one wild row is not a shift
         furthest = settings.outlier * math.sqrt(known[NOISE]) + 2 * now.accepted
-        value = min(max(value, known[LEVEL] - furthest), known[LEVEL] + furthest)
+        value = min(max(value, known[MEAN] - furthest), known[MEAN] + furthest)
     change, now.last = value - now.last if now.rows else 0.0, value
     now.mean += (value - now.mean) / min(now.rows + 1, settings.rows)
     if is_steady:
         least = known[NOISE] / (2 * settings.rows - 1)  # what pure noise gives
         limit = max(settings.reach * math.sqrt(max(known[WANDER], least)), now.accepted)
-        strain = (now.mean - known[LEVEL]) / limit
+        strain = (now.mean - known[MEAN]) / limit
     if now.shifted or abs(strain) >= 1:
-        now.worst = max(abs(now.mean - known[LEVEL]), now.worst if now.shifted else 0.0)
+        now.worst = max(abs(now.mean - known[MEAN]), now.worst if now.shifted else 0.0)
         now.calm = now.calm + 1 if abs(strain) < settings.calm else 0
         now.shifted = now.shifted + 1 if now.calm < settings.rows else 0
     if learn:
@@ -61,8 +61,8 @@ def follow_level(steady: Steady, channel: int, value: float, clock: Any, learn: 
 @inline
 def _learn(steady: Steady, channel: int, change: float, rate: float) -> None:
     now, settings, moments = steady.now[channel], steady.settings[0], steady.moments[channel]
-    learning, offset = moments[LEARNING], now.mean - moments[LEARNING, LEVEL]
-    learning[LEVEL] += rate * offset
+    learning, offset = moments[LEARNING], now.mean - moments[LEARNING, MEAN]
+    learning[MEAN] += rate * offset
     learning[WANDER] = (1 - rate) * (learning[WANDER] + rate * offset * offset)
     learning[NOISE] += rate * (change * change / 2 - learning[NOISE])
     if now.rows % int(settings.delay) == 0 and now.rows >= settings.first_rows and not now.shifted:

@@ -25,6 +25,7 @@ def load_system(system: System, saved: Fields) -> None:
     require(within(relations.partners, -1, len(system.columns)), "relations")
     require(within(system.suspects.now["culprit"], 0, len(system.evidence)), "culprits")
     require(0 < system.clock["step"][0] < FOREVER, "steps")
-    for tails in (system.gaps.usual, system.pool.usual):
-        blocks = int(tails.now["blocks"][0])
-        require(0 <= blocks <= position and within(tails.counts, 0, min(blocks, BLOCKS) + 1), "blocks")
+    blocks = int(system.gaps.usual.now["blocks"][0])
+    require(
+        0 <= blocks <= position and within(system.gaps.usual.counts, 0, min(blocks, BLOCKS) + 1), "blocks"
+    )

@@ -21,7 +21,7 @@ class Switches(NamedTuple):
     age: np.ndarray  # [context channel] rows since it began
     peak: np.ndarray  # [context channel, channel] the most evidence in the current stage
     earlier: np.ndarray  # [context channel, category, stage, channel, HIGHEST | HIGHEST_AT | HABIT]
-    habit: Scratch  # [channel]
+    habit: Scratch  # [channel]: what its evidence is divided by on this row
 
 
 def make_switches(channels: int, context: int, config: SwitchConfig) -> Switches:
@@ -44,7 +44,7 @@ def excuse(
     position: int,
     learn: bool,
 ) -> None:
-    """Lower `evidence` [channel] where it is no more than usual. `reported` is the age of its incident."""
+    """Set `habit` from the row's `evidence` [channel]. `reported` is the age of each channel's incident."""
     habit = switches.habit
     for channel in range(len(habit)):
         habit[channel] = 0
@@ -58,7 +58,7 @@ def excuse(
                     peak[channel] = max(peak[channel], evidence[channel])
     for channel in range(len(habit)):
         # A habit well short of an alarm is only the channel's noise.
-        evidence[channel] /= max(1.0, switches.settings[0].margin * habit[channel] * min(habit[channel], 1.0))
+        habit[channel] = max(1.0, switches.settings[0].margin * habit[channel] * min(habit[channel], 1.0))
 
 
 @inline
@@ -68,8 +68,7 @@ def _advance(switches: Switches, column: int, mode: int, position: int) -> int:
     switches.mode[column], switches.age[column] = mode, last_age + 1 if mode == last_mode else 0
     stage, settings = _stage(switches, column), switches.settings[0]
     if last_stage < OVER and (mode != last_mode or stage != last_stage):
-        rows = last_age + 1 - (STAGE_ENDS[last_stage - 1] if last_stage else 0)
-        fade, peak = 0.5 ** (rows / settings.half_life), switches.peak[column]
+        fade, peak = 0.5 ** (1 / settings.half_life), switches.peak[column]
         for channel in range(len(peak)):
             _learn(
                 switches.earlier[column, last_mode, last_stage, channel],

@@ -14,6 +14,7 @@ from htmdet.models.default import LARGEST
 from htmdet.models.multi.blame import Suspects, make_suspects
 from htmdet.models.multi.chunk import Chunk
 from htmdet.models.multi.context import Context, make_context, read_symbol
+from htmdet.models.multi.extremes import make_extremes
 from htmdet.models.multi.fit import fit_relations
 from htmdet.models.multi.gaps import (
     Gaps,
@@ -41,9 +42,9 @@ class System(NamedTuple):
     switches: Switches
     pool: Pool
     verdicts: Verdicts
+    extremes: np.ndarray
     columns: Scratch  # [column]: this row, as relations see it
-    evidence: Scratch  # [channel]
-    exempt: Scratch  # [channel]: the evidence that passes any bar
+    evidence: Scratch  # [channel]: the most that any witness has; NaN if it is not judged
     departures: Scratch  # [channel]
     is_news: Scratch  # [channel]: whether its alarm would count inside an incident too
     reported: Scratch  # [channel]: the rows of its incident before this one
@@ -62,11 +63,11 @@ def make_system(channels: int, context: int, config: Config) -> System:
         steady=make_steady(channels, config.channels.steady),
         suspects=make_suspects(channels),
         switches=make_switches(channels, context, config.channels.switches),
-        pool=make_pool(channels, config),
+        pool=make_pool(channels, config.channels.pool),
         verdicts=make_verdicts(channels, config),
+        extremes=make_extremes(channels),
         columns=np.zeros(channels + context),
         evidence=np.zeros(channels),
-        exempt=np.zeros(channels),
         departures=np.zeros(channels),
         is_news=np.zeros(channels, bool),
         reported=np.zeros(channels, np.int64),

@@ -16,14 +16,12 @@ from htmdet.models.multi.chunk import Chunk
 from htmdet.models.multi.pool import Pool
 from htmdet.result import RECOVERED
 from htmdet.signals.causes import NO_DATA
-from htmdet.signals.episode import MOST_EVIDENCE
 from htmdet.state.fields import Shared
 
 
 class Verdicts(NamedTuple):
     like: Any  # an alarm stage, which gives the channels' their type
     addresses: Shared  # [channel] of the blocks of their `Handle`s
-    named: np.ndarray  # [channel]: whether it has been wrong in the open incident
     budget: Budget
     now: np.ndarray
 
@@ -32,9 +30,8 @@ def make_verdicts(channels: int, config: Config) -> Verdicts:
     return Verdicts(
         like=(make_alarms(config.alarm),),  # in a plain tuple, which is not saved
         addresses=np.zeros(channels, np.int64),
-        named=np.zeros(channels, bool),
         budget=make_budget(config.alarm.per_day),
-        now=record(open=0, position=0, last_alarm=0, peak=0.0, onset_row=0, onset=NO_TIME),
+        now=record(open=0, position=0, last_alarm=0, onset_row=0, onset=NO_TIME),
     )
 
 
@@ -53,7 +50,7 @@ def alarms_of(verdicts: Verdicts, channel: int) -> Alarms:
 
 @stage
 def sum_up(verdicts: Verdicts, chunk: Chunk, row: int, pool: Pool, is_news: np.ndarray) -> None:
-    """The system's result. An incident alarms again if it gets far worse, or a further channel `is_news`."""
+    """The system's result. An open incident alarms again only for a channel that `is_news`."""
     now, result, instant = verdicts.now[0], chunk.results[row], chunk.instants[row]
     now.position += 1
     settled = now.position - now.last_alarm >= pool.settings[0].settle
@@ -62,10 +59,7 @@ def sum_up(verdicts: Verdicts, chunk: Chunk, row: int, pool: Pool, is_news: np.n
     for channel in range(len(chunk.cells)):
         cell, own = chunk.cells[channel, row], alarms_of(verdicts, channel).now[0]
         chunk.wrong[row, channel] = cell.incident
-        is_new = is_news[channel] and not (now.open and verdicts.named[channel])
-        is_worse = cell.score / (1 - cell.score) > alarms_of(verdicts, channel).escalation * now.peak
-        alarms = cell.alarm and (not now.open or cell.cause == NO_DATA or (settled and (is_new or is_worse)))
-        verdicts.named[channel] = cell.incident or (now.open and verdicts.named[channel])
+        alarms = cell.alarm and (not now.open or cell.cause == NO_DATA or (settled and is_news[channel]))
         rank = pool.alone[channel] / (1 + pool.alone[channel]) + cell.incident + 2 * alarms
         if rank > best:
             blamed, best = channel, rank
@@ -90,7 +84,7 @@ def sum_up(verdicts: Verdicts, chunk: Chunk, row: int, pool: Pool, is_news: np.n
     if carried_on and not now.open:
         earliest = alarms_of(verdicts, first).now[0]
         now.onset_row, now.onset = earliest.onset_row, earliest.onset
-    now.open, now.peak = carried_on, max(now.peak, min(score / (1 - score), MOST_EVIDENCE)) * carried_on
+    now.open = carried_on
     result.onset_rows = now.position - now.onset_row if now.open else 0
     result.onset_seconds = seconds_between(now.onset, instant) if now.open else 0.0
     if alarm:
