@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from htmdet import Detector
-from htmdet.errors import InputError
+from htmdet.errors import ConfigError, InputError
 
 FAULT = slice(200, 230)
 
@@ -69,12 +69,33 @@ def test_it_clones_and_keeps_its_rules_in_a_pipeline(integration, rows, output):
     assert (clone(pipeline).fit(history).predict(later)[FAULT] == 1).all()
 
 
-def test_it_passes_every_estimator_check_but_those_of_unordered_rows(integration):
+def test_the_history_itself_gets_the_scores_that_it_got_as_it_arrived(integration, rows):
+    table = pd.concat(rows)[["a"]]
+    estimator = integration.HTMOutlierDetector().fit(table)
+    assert -estimator.score_samples(table) == pytest.approx(Detector().run(table["a"])["score"].to_numpy())
+    assert (estimator.predict(table)[3000:][FAULT][:5] == -1).all()
+
+
+def test_contamination_is_the_share_of_the_history_that_is_flagged(integration, rows):
+    history, later = rows
+    estimator = integration.HTMOutlierDetector(contamination=0.02)
+    assert (estimator.fit_predict(history) == -1).sum() == 60
+    assert (estimator.predict(later)[FAULT] == -1).all()
+    for wrong in {"contamination": 0.7}, {"contamination": "most"}, {"contamination": 0.1, "direction": "up"}:
+        with pytest.raises(ConfigError, match="contamination"):
+            integration.HTMOutlierDetector(**wrong).fit(history)
+
+
+def failed_checks(estimator):
     from sklearn.utils.estimator_checks import check_estimator
 
-    results = check_estimator(integration.HTMOutlierDetector(), on_fail=None, on_skip=None)
-    failed = {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
+    results = check_estimator(estimator, on_fail=None, on_skip=None)
     assert sum(each["status"] == "passed" for each in results) > 30
-    assert {
-        name: error for name, error in failed.items() if name not in integration.CHECKS_OF_UNORDERED_ROWS
-    } == {}
+    return {each["check_name"] for each in results if each["status"] == "failed"}
+
+
+def test_it_passes_every_estimator_check_but_those_of_unordered_rows(integration):
+    unordered = set(integration.CHECKS_OF_UNORDERED_ROWS)
+    assert failed_checks(integration.HTMOutlierDetector(contamination=0.1)) <= unordered
+    need_outliers_in_noise = {"check_outliers_train", "check_outliers_fit_predict"}
+    assert failed_checks(integration.HTMOutlierDetector()) <= unordered | need_outliers_in_noise
