@@ -46,8 +46,8 @@ def hosts(count: int, rows: int) -> pd.DataFrame:
 def draw(browser: Browser, folder: Path) -> None:
     subprocess.run([sys.executable, "-m", "htmdet", "demo", "--report", folder / "demo.html"], check=True)
     page = open_report(browser, folder / "demo.html")
-    span = {f"xaxis.range[{end}]": pd.Timestamp(day).timestamp() * 1000 for end, day in enumerate(SHOWN_DAYS)}
-    page.evaluate("span => Plotly.relayout(chart, span)", span)
+    days = [pd.Timestamp(day).timestamp() * 1000 for day in SHOWN_DAYS]
+    page.evaluate("days => chart.drawn.onZoom(days)", days)
     page.screenshot(path=DOCS / "report.png", full_page=True)
     fleet = make_report(folder, "hosts", hosts(20, 700), "--key", "host")
     open_report(browser, fleet).screenshot(path=DOCS / "overview.png", full_page=True)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from htmdet.alarms.incidents import Incident
 
-LEVELS = {"critical": 300, "major": 30, "minor": 0}
+LEVELS = {"critical": 150, "major": 15, "minor": 0}
 """The least severity of each."""
 TOP_SCORE = 0.999
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import jinja2
-from plotly.offline import get_plotlyjs
 
 
 def render_page(package: str, template: str, **values: Any) -> bytes:
@@ -16,5 +15,5 @@ def render_page(package: str, template: str, **values: Any) -> bytes:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    page = templates.get_template(template).render(values, plotly_script=get_plotlyjs)
+    page = templates.get_template(template).render(values)
     return page.encode(errors="replace")

@@ -2,60 +2,60 @@ const REACH = 60;
 const [series, columns, chosen] = ["series", "columns", "row"].map(byId);
 const codes = new Uint16Array(await inflate(trace.columns));
 const lastWithColumns = trace.first + trace.starts.length - 2;
-const rows = trace.values.map((_, row) => row);
+let zoom = null;
 
-const shapes = (row) => [
-  shading(-0.5, trace.unscored - 0.5, "unscored"),
-  ...trace.windows.map(([from, to]) => shading(from - 0.5, to + 0.5, "window")),
-  { type: "line", yref: "paper", y0: 0, y1: 1, x0: row, x1: row, line: { width: 1, dash: "dot", color: colour("ink") } },
+const shades = (row) => [
+  { name: "unscored", shape: "spans", spans: [[-0.5, trace.unscored - 0.5]] },
+  { name: "window", shape: "spans", spans: trace.windows.map(([from, to]) => [from - 0.5, to + 0.5]) },
+  { name: "row", shape: "spans", spans: [[row, row]] },
 ];
 
 function drawSeries(row) {
-  const line = (name, y, shade) => ({
-    name, y, text: trace.times, mode: "lines", line: { width: 1, color: colour(shade) },
-    hovertemplate: `row %{x}<br>%{text}<br>${name} %{y}<extra></extra>`,
+  const range = zoom ?? [0, trace.values.length];
+  const x = trace.values.map((_, at) => at).slice(Math.floor(range[0]), Math.ceil(range[1]) + 1);
+  const pick = (numbers) => x.map((at) => numbers[at]), dense = x.length > series.clientWidth;
+  const [values, low, high] = [trace.values, trace.low, trace.high].map(pick);
+  const line = (name, y) => ({
+    name, shape: "line", x, y, dense, describe: (at) => [`row ${whole(x[at])}`, trace.times[x[at]], `${name} ${y[at]}`],
   });
-  const alarms = { x: trace.alarms, y: trace.alarms.map((at) => trace.values[at]) };
-  return Plotly.react(series, [
-    bandTrace(rows, trace.low, trace.high),
-    line("value", trace.values, "blue"),
-    { ...line("score", trace.scores, "muted"), yaxis: "y2" },
-    { ...thresholdTrace(rows, trace.thresholds), yaxis: "y2" },
-    { ...alarms, name: "alarm", mode: "markers", marker: { size: 9, color: colour("red") }, hoverinfo: "skip" },
-  ], {
-    ...themedLayout(), shapes: shapes(row), uirevision: "keep the zoom",
-    xaxis: themedAxis({ title: { text: "row" }, anchor: "y2", tickformat: "d", range: [0, rows.length] }),
-    yaxis: valueAxis(valueRange(trace.values, [...trace.low, ...trace.high]), { title: { text: "value" }, domain: [0.36, 1] }),
-    yaxis2: valueAxis([0, 1.05], { title: { text: "score" }, domain: [0, 0.3] }),
-  }, CHART_OPTIONS);
+  const alarms = { name: "peak", shape: "dots", x: trace.alarms, y: trace.alarms.map((at) => trace.values[at]) };
+  const threshold = { name: "threshold", shape: "steps", x, y: pick(trace.thresholds) };
+  drawPanels(series, {
+    range, axis: rowAxis, onPick: show,
+    onZoom: (wanted) => ((zoom = wanted), drawSeries(row)),
+    panels: [
+      {
+        title: "value", height: 230, range: valueRange(values, [...low, ...high]),
+        layers: [...shades(row), { name: "usual", shape: "band", x, low, high, dense }, line("value", values), alarms],
+      },
+      { title: "score", height: 100, range: [-0.02, 1.05], layers: [...shades(row), line("score", pick(trace.scores)), threshold] },
+    ],
+  });
 }
 
 function drawColumns(row) {
   const from = Math.max(trace.first, row - REACH), to = Math.min(lastWithColumns, row + REACH), lines = new Map();
-  const dots = ["blue", "orange"].map((shade) => ({
-    x: [], y: [], text: [], mode: "markers", marker: { color: colour(shade), size: 4, symbol: "square" },
-    hovertemplate: "row %{x}, column %{text}<extra></extra>",
-  }));
+  const dots = ["predicted", "bursting"].map((name) => {
+    const x = [], numbers = [];
+    return { name, shape: "dots", x, y: [], numbers, describe: (at) => [`row ${whole(x[at])}, column ${numbers[at]}: ${name}`] };
+  });
   for (let at = from; at <= to; at++) {
     for (const code of codes.subarray(trace.starts[at - trace.first], trace.starts[at - trace.first + 1])) {
       const column = code % trace.bursting, dot = dots[Number(code >= trace.bursting)];
       if (!lines.has(column)) lines.set(column, lines.size);
-      dot.x.push(at), dot.y.push(lines.get(column)), dot.text.push(column);
+      dot.x.push(at), dot.y.push(lines.get(column)), dot.numbers.push(column);
     }
   }
-  return Plotly.react(columns, dots, {
-    ...themedLayout(), shapes: shapes(row),
-    xaxis: themedAxis({ title: { text: "row" }, tickformat: "d", range: [from - 1, to + 1] }),
-    yaxis: themedAxis({ title: { text: "columns" }, showticklabels: false, showgrid: false }),
-  }, CHART_OPTIONS);
+  const panel = { title: "columns", height: 420, range: [-1, lines.size], ticks: [], layers: [...shades(row), ...dots] };
+  drawPanels(columns, { range: [from - 1, to + 1], axis: rowAxis, panels: [panel] });
 }
 
 function show(wanted) {
   const row = (chosen.value = Math.max(trace.first, Math.min(lastWithColumns, Math.round(wanted) || 0)));
-  return Promise.all([drawSeries(row), drawColumns(row)]);
+  drawSeries(row);
+  drawColumns(row);
 }
 
-await show(trace.row);
-series.on("plotly_click", (event) => show(event.points[0].x));
-chosen.addEventListener("change", () => show(chosen.value));
-onLookChange(() => show(chosen.value));
+show(trace.row);
+chosen.onchange = () => show(chosen.value);
+document.body.dataset.ready = "";

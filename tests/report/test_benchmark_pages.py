@@ -52,16 +52,19 @@ def test_look_says_what_it_ran_and_how_that_scored(corpus, visit, tmp_path):
     )
     false = [row for row in alarms if row >= 225 and not any(a <= row <= b for a, b in WINDOWS)]
     page = write_file_view("a", corpus, config, None, tmp_path / "a.html")
-    shown = visit(page, "#columns .trace", phone=True, color_scheme="dark")
+    shown = visit(page, phone=True, color_scheme="dark")
     assert "first-order preset with alarm.threshold=0.7" in shown.inner_text("#settings")
     counts = shown.inner_text("#counts")
     assert f"found: 1 of 3. Missed: 1. False alarms: {len(false)}." in counts
     assert counts.endswith("unscored rows: 1.")
-    chart = shown.evaluate("() => { const { data, layout } = window.series; return { data, ...layout } }")
-    [threshold] = (trace["y"] for trace in chart["data"] if trace["name"] == "threshold")
-    assert set(threshold) == {0.7}
-    assert [(each["x0"], each["x1"]) for each in chart["shapes"] if each.get("name") == "unscored"] == [
-        (-0.5, 224.5)
-    ]
-    assert (chart["paper_bgcolor"], chart["dragmode"]) == ("#12161c", False)
+    layers = {each["name"]: each for each in shown.evaluate("window.series.drawn.panels[1].layers")}
+    assert set(layers["threshold"]["y"]) == {0.7}
+    assert layers["unscored"]["spans"] == [[-0.5, 224.5]]
+    assert shown.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 22, 28)"
     assert shown.evaluate("document.documentElement.scrollWidth") == 390
+
+    shown.locator("#series .plot").first.tap()
+    row = int(shown.input_value("#row"))
+    assert 700 < row < 800
+    assert shown.evaluate("window.columns.drawn.range") == [row - 61, row + 61]
+    assert "M" in shown.get_attribute("#columns path.predicted", "d")

@@ -22,8 +22,15 @@ def report(tmp_path, visit):
     return report
 
 
-def trace(shown, name, panel=0):
-    return shown.evaluate("([name, at]) => chart.data.filter((t) => t.name === name)[at]", [name, panel])
+def trace(shown, name):
+    """The numbers of the first layer of that name."""
+    layers = "chart.drawn.panels.flatMap(({ layers }) => layers)"
+    return shown.evaluate(f"name => {layers}.find((layer) => layer.name === name)", name)
+
+
+def on_screen(shown, name):
+    """Where a path is painted."""
+    return shown.locator(f"#chart path.{name}").first.bounding_box()
 
 
 def column(shown, name):
@@ -31,11 +38,11 @@ def column(shown, name):
 
 
 def panels(shown):
-    return shown.locator(".annotation-text").all_text_contents()
+    return shown.locator("#chart .title").all_text_contents()
 
 
 def span(shown):
-    return shown.evaluate("chart.layout.xaxis.range")
+    return shown.evaluate("chart.drawn.range")
 
 
 def milliseconds(stamp):
@@ -47,17 +54,22 @@ def test_the_band_is_drawn_and_a_row_describes_one_moment(report, stream):
     shown, worst = report(values, found), found.iloc[1529]
     assert panels(shown) == ["load", "score"]
     assert trace(shown, "expected")["y"] == pytest.approx(found["expected"].tolist(), abs=0.001)
-    outline = [*found["high"], *found["low"][::-1]]
-    assert trace(shown, "usual range")["y"][:-1] == pytest.approx(outline, abs=0.001)
+    for edge in "low", "high":
+        assert trace(shown, "usual")[edge] == pytest.approx(found[edge].tolist(), abs=0.001)
     assert column(shown, "start") == [f"{values.index[1500]:%Y-%m-%d %H:%M}"]
     assert column(shown, "peak") == [f"{worst.name:%Y-%m-%d %H:%M}"]
     assert column(shown, "value") == [f"{values.iloc[1529]:.6g}"]
     expected, usual = f"{worst['expected']:.1f}", f"{worst['low']:.1f} to {worst['high']:.1f}"
     assert column(shown, "expected") == [f"{expected} {usual}"]
 
-    box = shown.locator("#chart .point").first.bounding_box()
+    box = on_screen(shown, "peak")
+    labels = shown.locator(".scale").first.locator("span")
+    middles = [(each := label.bounding_box())["y"] + each["height"] / 2 for label in labels.all()]
+    scale = np.polyfit(middles, np.array(labels.all_inner_texts(), float), 1)
+    read_off = np.polyval(scale, box["y"] + box["height"] / 2)
+    assert read_off == pytest.approx(values.iloc[1529], abs=1)
     shown.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    hover = shown.locator(".hovertext").text_content()
+    hover = shown.locator(".tip:visible").text_content()
     assert f"expected {expected}" in hover
     assert usual in hover
 
@@ -100,7 +112,7 @@ def test_channels_show_together_and_another_keeps_the_span_and_shading(report, c
 
     shown.select_option("#series", label="disk")
     assert (panels(shown), span(shown)) == (["disk", "score"], before)
-    assert set(trace(shown, "chosen incident")["x"]) == {*map(milliseconds, table.index[[1500, 1519]]), None}
+    assert trace(shown, "chosen")["spans"] == [[*map(milliseconds, table.index[[1500, 1519]])]]
     assert set(trace(shown, "value")["y"]) < set(table["disk"])
     assert np.mean(trace(shown, "expected")["y"]) == pytest.approx(200, abs=20)
     shown.select_option("#compare", label="net")
@@ -117,13 +129,15 @@ def test_absent_rows_break_the_line_and_a_clock_change_does_not_turn_it_back(rep
     line = trace(shown, "value")
     assert (np.diff(line["x"]) > 0).all()
     assert np.flatnonzero(np.isnan(np.array(line["y"], float))).tolist() == [300]
+    assert shown.get_attribute("#chart path.value.line", "d").count("M") == 2
     assert column(shown, "start") == ["2024-10-27 02:30 UTC+02:00"]
     assert column(shown, "peak") == ["2024-10-27 02:30 UTC+01:00"]
-    assert "Europe/Berlin" in shown.locator(".xtitle").text_content()
+    assert "Europe/Berlin" in shown.locator(".unit").text_content()
     shown.click("tbody tr")
-    axis = shown.evaluate("chart.layout.xaxis")
-    local = pd.to_datetime(axis["tickvals"], unit="ms", utc=True).tz_convert("Europe/Berlin")
-    assert [text[:5] for text in axis["ticktext"]] == local.strftime("%H:%M").tolist() != []
+    places, texts = zip(*shown.evaluate("chart.drawn.axis(chart.drawn.range, 11).ticks"), strict=True)
+    local = pd.to_datetime(places, unit="ms", utc=True).tz_convert("Europe/Berlin")
+    assert [text[:5] for text in texts] == local.strftime("%H:%M").tolist()
+    assert tuple(shown.locator(".axis span").all_text_contents()) == texts
 
 
 def test_the_threshold_is_the_one_in_force_and_large_values_keep_their_digits(report, stream):
@@ -132,7 +146,7 @@ def test_the_threshold_is_the_one_in_force_and_large_values_keep_their_digits(re
     assert trace(shown, "threshold")["y"] == pytest.approx(np.linspace(0.9, 0.2, 2000), abs=1e-4)
     assert column(shown, "value") == [f"{values[1500]:,.1f}"]
     assert column(shown, "peak") == ["row 1,500"]
-    ticks = shown.locator(".ytick").all_text_contents()
+    ticks = shown.locator(".scale span").all_text_contents()
     assert len(set(ticks)) == len(ticks) > 2
     assert "7,000,000,000,000" in ticks
 
@@ -151,7 +165,7 @@ def test_a_million_rows_keep_every_incident_and_gap_and_zoom_to_single_rows(repo
     values, found = stream(10**6, faults, index)
     shown = report(values, found)
     assert (tmp_path / "report.html").stat().st_size < 15e6
-    assert trace(shown, "peaks")["y"] == values[found["alarm"]].tolist()
+    assert trace(shown, "peak")["y"] == values[found["alarm"]].tolist()
     assert sum(score > 0.5 for score in trace(shown, "score")["y"]) == 20
     line = trace(shown, "value")
     [hole] = np.flatnonzero(np.isnan(np.array(line["y"], float)))
@@ -168,8 +182,10 @@ def test_a_million_rows_keep_every_incident_and_gap_and_zoom_to_single_rows(repo
     shown.mouse.down()
     shown.mouse.move(box["x"] + box["width"] * 0.6, box["y"] + 100, steps=3)
     shown.mouse.up()
-    shown.wait_for_function("() => chart.data.find((trace) => trace.name === 'peaks').x.length < 6")
+    assert len(trace(shown, "peak")["x"]) < 6
     assert "2024-01-05" < str(pd.Timestamp(span(shown)[0], unit="ms")) < "2024-01-06"
+    shown.dblclick(".plot")
+    assert len(trace(shown, "peak")["x"]) == 20
 
 
 def test_past_its_limits_it_keeps_the_worst_and_says_so(report, fleet, monkeypatch):
@@ -210,9 +226,15 @@ def test_on_a_phone_all_fits_and_the_chart_lets_the_page_scroll(report, stream):
     shown.click("#closer")
     assert before[0] < span(shown)[0] < span(shown)[1] < before[1]
 
-    assert shown.evaluate("chart.layout.paper_bgcolor") == "#12161c"
+    shown.tap(".plot")
+    tip = shown.locator(".tip:visible")
+    assert "expected" in tip.inner_text()
+    assert 0 <= tip.bounding_box()["x"] <= 390 - tip.bounding_box()["width"]
+
+    stroke = "getComputedStyle(document.querySelector('#chart path.value')).stroke"
+    assert shown.evaluate(stroke) == "rgb(116, 179, 247)"
     shown.emulate_media(color_scheme="light")
-    shown.wait_for_function("() => chart.layout.paper_bgcolor === '#ffffff'")
+    assert shown.evaluate(stroke) == "rgb(29, 95, 168)"
 
 
 @pytest.mark.parametrize("case", ["no rows", "one row", "no values", "stray time", "a row with no time"])

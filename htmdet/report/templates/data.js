@@ -60,12 +60,6 @@ function visiblePoints(series, column, [from, to], pixels) {
   return points;
 }
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
 const badge = ({ level }) => element("span", { className: `level ${level}` }, level);
 
 // Fills `parent` a page at a time, as the button asks for more.

@@ -1,11 +1,8 @@
 // The large chart: a panel for each series shown, and under them the first one's score.
 const chart = byId("chart");
-const MOST_PANELS = 8, MOST_MARKED = 150, SCORE_HEIGHT = 80, PANEL_GAP = 30, AXIS_HEIGHT = 90;
+const MOST_PANELS = 8, MOST_MARKED = 150, SCORE_HEIGHT = 80;
 const view = { series: [], range: null, incident: null };
 
-// Plotly reads a few HTML tags in any text.
-const plainText = (text) => text.replace(/[&<>$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-const hoverText = (...lines) => lines.filter(Boolean).flatMap((line) => line.match(/\S.{0,43}(?=\s|$)|\S{1,44}/gu)).map(plainText).join("<br>");
 const rowAt = (series, at) => Object.fromEntries(data.columns.map((column) => [column, series[column][at]]));
 const incidentsBeside = (series) => allIncidents.filter((incident) => incident.series[0].group === series.group);
 
@@ -21,102 +18,76 @@ function shownRange() {
   return [from - room, to + room];
 }
 
-function lineTrace(series, column, points, shade, describe) {
-  const y = points.map((at) => series[column][at]);
-  const alone = y.map((_, at) => Number.isFinite(y[at]) && !Number.isFinite(y[at - 1]) && !Number.isFinite(y[at + 1]));
-  return {
-    x: points.map((at) => series.x[at]), y, name: column, line: { color: colour(shade), width: points.length > 1000 ? 1 : 1.4 }, hoverinfo: "text",
-    text: points.map((at) => [moment(series, series.x[at]), ...describe(rowAt(series, at))].join("<br>")),
-    ...(alone.includes(true) ? { mode: "lines+markers", marker: { size: alone.map((is) => 4 * is), line: { width: 0 } } } : { mode: "lines" }),
-  };
+// The line of one column, with a dot for each point that has no neighbour to be joined to.
+function lineLayers(series, column, range, pixels, describe) {
+  const points = visiblePoints(series, column, range, pixels), pick = (name) => points.map((at) => series[name][at]);
+  const x = pick("x"), y = pick(column), dense = points.length > pixels;
+  const alone = y.map((own, at) => (Number.isFinite(y[at - 1]) || Number.isFinite(y[at + 1]) ? NaN : own));
+  const told = (at) => [moment(series, x[at]), ...describe(rowAt(series, points[at]))];
+  const layers = [{ name: column, shape: "line", x, y, dense, describe: told }, { name: column, shape: "dots", x, y: alone }];
+  return { x, dense, pick, layers };
 }
 
-function shadingTrace(incidents, yaxis, strong) {
-  return {
-    x: incidents.flatMap(({ onset, end }) => [onset, onset, end, end, onset, null]),
-    y: incidents.flatMap(() => [yaxis.range[0], yaxis.range[1], yaxis.range[1], yaxis.range[0], yaxis.range[0], null]),
-    name: strong ? "chosen incident" : "incidents", mode: "lines", fill: "toself", hoverinfo: "skip",
-    fillcolor: colour("incident"), line: { color: colour(strong ? "red" : "incident"), width: 1 },
-  };
+function shadeLayers({ warmup }, incidents) {
+  const shade = (name, own) => ({ name, shape: "spans", spans: own.map(({ onset, end }) => [onset, end]) });
+  return [
+    { name: "unscored", shape: "spans", spans: warmup.length ? [warmup] : [] },
+    shade("incident", incidents.filter((each) => each !== view.incident)),
+    shade("chosen", view.incident ? [view.incident] : []),
+  ];
 }
 
-function peakTrace(series, incidents, y) {
-  return {
-    x: incidents.map(({ peak }) => peak), y, name: "peaks", mode: "markers", hoverinfo: "text",
-    marker: { color: colour("red"), size: 9, line: { color: colour("paper"), width: 1 } },
-    text: incidents.map((each) => hoverText(`${each.level} incident, worst at`, moment(series, each.peak), ...describeRow(each, series), each.reason)),
+function peakLayer(series, incidents) {
+  const describe = (at) => {
+    const each = incidents[at];
+    return [`${each.level} incident, worst at`, moment(series, each.peak), ...describeRow(each, series), each.reason];
   };
+  return { name: "peak", shape: "dots", x: incidents.map(({ peak }) => peak), y: incidents.map(({ value }) => value), describe };
 }
 
 function valuePanel(series, range, pixels, incidents) {
-  const points = visiblePoints(series, "value", range, pixels);
-  const line = lineTrace(series, "value", points, "blue", (row) => describeRow(row, series));
-  const [expected, low, high] = ["expected", "low", "high"].map((column) => points.map((at) => series[column][at]));
-  const dash = points.length > 1.5 * pixels ? "solid" : "3px,3px"; // dense dashes are slow to paint
-  const blamed = incidents.filter((incident) => incident.series[0] === series);
+  const { x, dense, pick, layers } = lineLayers(series, "value", range, pixels, (row) => describeRow(row, series));
+  const [value, expected, low, high] = ["value", "expected", "low", "high"].map(pick);
   return {
     title: series.name,
-    axis: valueAxis(valueRange([...line.y, ...expected], [...low, ...high])),
-    traces: [
-      bandTrace(line.x, low, high),
-      { x: line.x, y: expected, name: "expected", mode: "lines", hoverinfo: "skip", line: { color: colour("muted"), width: 1, dash } },
-      line,
-      peakTrace(series, blamed, blamed.map(({ value }) => value)),
+    height: view.series.length > 1 ? 150 : Math.min(290, 0.6 * pixels),
+    range: valueRange([...value, ...expected], [...low, ...high]),
+    layers: [
+      ...shadeLayers(series, incidents),
+      { name: "usual", shape: "band", x, low, high, dense },
+      { name: "expected", shape: "line", x, y: expected, dense },
+      ...layers,
+      peakLayer(series, incidents.filter((incident) => incident.series[0] === series)),
     ],
-    incidents,
   };
 }
 
 function scorePanel(series, range, pixels, incidents) {
-  const points = visiblePoints(series, "score", range, pixels);
   const describe = ({ score, threshold }) => [`score ${score.toFixed(3)}`, `threshold ${threshold.toFixed(3)}`];
-  const line = lineTrace(series, "score", points, "muted", describe);
+  const { x, pick, layers } = lineLayers(series, "score", range, pixels, describe);
   return {
     title: view.series.some(({ group }) => group !== series.group) ? `score of ${series.name}` : "score",
-    axis: valueAxis([0, 1.05], { tickvals: [0, 0.5, 1] }),
-    traces: [line, thresholdTrace(line.x, points.map((at) => series.threshold[at]))],
-    incidents,
+    height: SCORE_HEIGHT,
+    range: [-0.02, 1.05],
+    layers: [...shadeLayers(series, incidents), ...layers, { name: "threshold", shape: "steps", x, y: pick("threshold") }],
   };
 }
 
-async function drawChart() {
+function drawChart() {
   const range = shownRange(), [first] = view.series, pixels = chart.clientWidth;
   const inView = (series) => incidentsBeside(series).filter(({ onset, end }) => end >= range[0] && onset <= range[1]);
   const marked = (series) => inView(series).filter((incident, at) => at < MOST_MARKED || incident === view.incident);
   byId("crowded").hidden = view.series.every((series) => inView(series).length <= MOST_MARKED);
-  const panels = [
-    ...view.series.map((series) => valuePanel(series, range, pixels, marked(series))),
-    scorePanel(first, range, pixels, marked(first)),
-  ];
-  const valueHeight = view.series.length > 1 ? 150 : Math.min(290, 0.6 * pixels);
-  const inner = view.series.length * (valueHeight + PANEL_GAP) + SCORE_HEIGHT;
-  const layout = { ...themedLayout(), height: inner + AXIS_HEIGHT, hovermode: "closest", hoverdistance: 40, annotations: [], shapes: [] };
-  const traces = panels.flatMap((panel, at) => {
-    const top = 1 - (at * (valueHeight + PANEL_GAP)) / inner, number = at ? at + 1 : "";
-    layout[`yaxis${number}`] = { ...panel.axis, domain: [Math.max(top - valueHeight / inner, 0), top] };
-    layout.xaxis = { anchor: `y${number}` };
-    layout.annotations.push({
-      text: `<b>${plainText(panel.title)}</b>`, font: { size: 13, color: colour("ink") }, showarrow: false,
-      xref: "paper", x: 0, xanchor: "left", yref: "paper", y: top, yanchor: "bottom",
-    });
-    const shadings = [shadingTrace(panel.incidents.filter((each) => each !== view.incident), panel.axis), shadingTrace(view.incident ? [view.incident] : [], panel.axis, true)];
-    return [...shadings, ...panel.traces].map((trace) => ({ ...trace, yaxis: `y${number}` }));
+  byId("warmup").hidden = !(first.warmup[1] > range[0]);
+  drawPanels(chart, {
+    range,
+    axis: data.timed ? (...shown) => timeAxis(first, ...shown) : rowAxis,
+    panels: [
+      ...view.series.map((series) => valuePanel(series, range, pixels, marked(series))),
+      scorePanel(first, range, pixels, marked(first)),
+    ],
+    onZoom: zoomTo,
   });
-  layout.xaxis = themedAxis({ ...layout.xaxis, type: "linear", range, ...timeAxis(first, range, Math.max(3, pixels / 110)) });
-  if (first.warmup.length) layout.shapes.push(shading(...first.warmup, "unscored", first.warmup[1] - range[0] > (60 * (range[1] - range[0])) / pixels ? "warm-up" : ""));
-  chart.style.height = `${layout.height}px`;
-  delete layout.height;
-
-  // Plotly takes longer to start than all the rest, and the overview does without it.
-  const firstDraw = !window.Plotly;
-  if (firstDraw) document.body.append(element("script", { text: byId("plotly").text }));
-  await Plotly.react(chart, traces, layout, CHART_OPTIONS);
-  if (firstDraw) {
-    chart.on("plotly_relayout", (change) => {
-      if (change["xaxis.autorange"]) zoomTo(null);
-      else if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) zoomTo([...chart.layout.xaxis.range]);
-    });
-  }
 }
 
 function zoomTo(range) {

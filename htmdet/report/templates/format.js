@@ -6,19 +6,7 @@ const TICK_STEPS = [
 ].flatMap(([unit, counts]) => counts.map((count) => unit * count));
 const A_MONDAY = 4 * DAY;
 
-const whole = (count) => count.toLocaleString("en-US");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-const numberFormats = {};
-
-// With enough digits to show a difference of `scale`.
-function figure(number, scale, leastDigits = 3) {
-  if (!Number.isFinite(number)) return "";
-  const power = Math.floor(Math.log10(Math.abs(number) || 1)), plain = power > -7 && power < 15;
-  const needed = scale > 0 ? power - Math.floor(Math.log10(scale)) + 3 : 0;
-  const digits = Math.min(17, Math.max(leastDigits, needed, plain ? power + 1 : 0));
-  if (!plain) return number.toExponential(digits - 1);
-  return (numberFormats[digits] ??= new Intl.NumberFormat("en-US", { maximumSignificantDigits: digits })).format(number);
-}
 
 // A row's value, expected value and usual range. `series` gives the scale where there is no band.
 function figures({ value, expected, low, high }, series) {
@@ -57,10 +45,9 @@ function roundTimes(from, to, step) {
 }
 
 function timeAxis(series, [from, to], mostTicks) {
-  if (!data.timed) return { title: { text: "row" }, exponentformat: "none", separatethousands: true };
   const step = TICK_STEPS.find((step) => (to - from) / step <= mostTicks) ?? TICK_STEPS.at(-1);
   const edges = [from, ...series.clock.slice(1).map(([since]) => since).filter((since) => from < since && since < to), to];
-  const tickvals = [], ticktext = [], zones = new Set();
+  const ticks = [], zones = new Set();
   let above;
   edges.slice(0, -1).forEach((start, at) => {
     const offset = offsetAt(series, start);
@@ -70,11 +57,10 @@ function timeAxis(series, [from, to], mostTicks) {
       const date = `${Number(day)} ${month}`;
       const [label, context] =
         step >= MONTH ? [month, year] : step >= DAY ? [`${weekday} ${date}`, year] : [clockText(local).slice(11), `${date} ${year}`];
-      tickvals.push(local - offset);
-      ticktext.push(context === above ? label : `${label}<br>${(above = context)}`);
+      ticks.push([local - offset, context === above ? label : `${label}\n${(above = context)}`]);
     }
   });
   const offsets = [...zones].join(" and ");
   const zone = data.timezone && data.timezone !== offsets ? `${data.timezone} (${offsets})` : offsets;
-  return { tickvals, ticktext, tickangle: 0, title: { text: data.zoned ? zone : "time as in the input, which gives no zone", font: { size: 12 } } };
+  return { ticks, title: data.zoned ? zone : "time as in the input, which gives no zone" };
 }

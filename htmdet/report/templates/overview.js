@@ -4,20 +4,9 @@ const wholeSpan = [Math.min(...allSeries.map(({ span }) => span[0])), Math.max(.
 
 function smallChart(series) {
   const points = visiblePoints(series, "value", wholeSpan, CARD_PIXELS);
-  const [low, high] = valueRange(points.map((at) => series.value[at]), []);
-  const across = (x) => (100 * Math.min(1, Math.max(0, (x - wholeSpan[0]) / (wholeSpan[1] - wholeSpan[0] || 1)))).toFixed(2);
-  let drawing = false;
-  const line = points.map((at) => {
-    const joined = drawing, place = `${across(series.x[at])} ${((100 * (high - series.value[at])) / (high - low)).toFixed(1)}`;
-    drawing = Number.isFinite(series.value[at]);
-    return !drawing ? "" : joined ? `L${place}` : `M${place}h0`;
-  });
-  const shaded = series.incidents.map(({ onset, end }) => `M${across(onset)} 0V100H${across(end)}V0Z`);
-  const holder = element("template", {
-    innerHTML: `<svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
-      <path class="incident" d="${shaded.join("")}"/><path class="value" d="${line.join("")}"/></svg>`,
-  });
-  return holder.content;
+  const [x, y] = ["x", "value"].map((column) => points.map((at) => series[column][at]));
+  const shade = { name: "incident", shape: "spans", spans: series.incidents.map(({ onset, end }) => [onset, end]) };
+  return picture([shade, { name: "value", shape: "line", x, y, dense: true }], wholeSpan, valueRange(y, []));
 }
 
 function card(series) {

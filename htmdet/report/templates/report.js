@@ -20,7 +20,7 @@ function show(change) {
   for (const key of document.querySelectorAll("[data-band]")) key.hidden = !banded;
   const [blamed] = incident?.series ?? [];
   byId("chosen").replaceChildren(...(incident ? [badge(incident), ` ${blamed.name}, ${moment(blamed, incident.peak)}: ${incident.reason}`] : []));
-  return drawChart();
+  drawChart();
 }
 
 // Leaving the overview adds a step to the history, so that the browser's Back returns to it.
@@ -43,7 +43,7 @@ byId("later").onclick = () => zoomBy(0.5, 1);
 byId("closer").onclick = () => zoomBy(0, 0.4);
 byId("wider").onclick = () => zoomBy(0, 2.5);
 byId("find-series").oninput = listSeries;
-onLookChange(() => show({}));
+addEventListener("resize", () => view.series.length && drawChart());
 
 sortBy(HEADINGS[0]);
 if (allSeries.length > 1) {
@@ -51,6 +51,6 @@ if (allSeries.length > 1) {
   showOverview();
   addEventListener("popstate", showOverview);
 } else if (allSeries.length) {
-  await show({ series: allSeries });
+  show({ series: allSeries });
 }
 document.body.dataset.ready = "";
