@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 GROWTH = 1.0625  # a trade between spare memory and the number of times that arrays are copied
+CACHE_LINE, SMALL_BYTES = 64, 2048
 LARGE_BYTES = 1 << 20  # from here arrays double, for the system gives them pages only as they are written
 
 
@@ -23,11 +24,19 @@ def _record_type(kinds: tuple[tuple[str, str], ...]) -> np.dtype:
 
 
 def zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
+    """Zeros that start on a cache line, so that no vector load straddles two.
+
+    A small array is not worth the second object that this takes.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, dtype=np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
+    if size <= SMALL_BYTES:
+        return np.zeros(shape, dtype)
+    raw = np.zeros(size + CACHE_LINE, dtype=np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % CACHE_LINE)
+
+
+def twin(array: np.ndarray) -> np.ndarray:
+    return array.copy() if array.nbytes <= SMALL_BYTES else resized(array, len(array))
 
 
 def resized(array: np.ndarray, rows: int) -> np.ndarray:

@@ -50,7 +50,7 @@ def make_pooler(config: PoolerConfig, inputs: int, seed: int) -> Pooler:
         connected_from=steps(config.connected),
         tile_of=tile_of,
         present=present,
-        connected=connected,  # shared until it is first enlarged, which comes before any step
+        connected=connected[:0],  # until it is first enlarged, which comes before any step
         permanences=zeros((0, initial.shape[1]), np.int16),
         reach=reach,
         excitation=zeros((len(tile_of), LANES), np.int16),
@@ -127,8 +127,10 @@ def _rows_needed(pooler: Pooler) -> int:
 def enlarge_pooler(pooler: Pooler) -> Pooler:
     old, initial = pooler.synapses, pooler.initial_connected
     synapses = old._replace(
-        permanences=with_room(old.permanences, _rows_needed.py_func(pooler), spare=96),
-        connected=resized(initial, len(initial)) if old.connected is initial else old.connected,
+        permanences=with_room(
+            old.permanences, _rows_needed.py_func(pooler), spare=3 * len(pooler.active_ids)
+        ),
+        connected=old.connected if len(old.connected) else resized(initial, len(initial)),
     )
     return pooler._replace(synapses=synapses)
 

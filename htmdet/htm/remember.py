@@ -160,7 +160,7 @@ def enlarge_memory(memory: Memory, columns: int) -> Memory:
     synapses = old._replace(
         present=with_room(old.present, tiles, spare=16), connected=with_room(old.connected, tiles, spare=16)
     )
-    table = with_room(memory.segments, segments, spare=160)
+    table = with_room(memory.segments, segments, spare=4 * columns)
     if (rows := word_count(word_count(len(table)))) > len(memory.group_overlap):
         memory = memory._replace(
             group_sources=resized(memory.group_sources, rows * memory.sets.shape[1]),

@@ -1,5 +1,6 @@
 """What saving and loading must know of a layer: which arrays grow, and what makes its indices safe."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from htmdet.htm.pool import MOST_EXCITED, NEVER_ACTIVE, Pooler
 from htmdet.htm.remember import CELL, EVERY, GROWING, NO_SEGMENT, OLDER, PREDICTED, SIZE, Memory
 from htmdet.htm.synapses import reach_of
 from htmdet.state import Snapshot
-from htmdet.state.fields import Fields, fill, own_arrays, require, to_fields, with_array, within
+from htmdet.state.fields import Fields, loaded, require, to_fields, with_array, within
 
 
 def rows_in_use(layer: Layer) -> dict[str, int]:
@@ -24,7 +25,7 @@ def rows_in_use(layer: Layer) -> dict[str, int]:
 
 def pooler_rows(pooler: Pooler) -> dict[str, int]:
     ids = int(pooler.now[0]["ids"])
-    return {"synapses.permanences": ids, "synapses.connected": len(pooler.initial_connected)}
+    return {"synapses.permanences": ids, "synapses.connected": len(pooler.synapses.connected)}
 
 
 def memory_rows(memory: Memory) -> dict[str, int]:
@@ -47,17 +48,16 @@ def snapshot_of(stage: Any, in_use: dict[str, int], **meta: Any) -> Snapshot:
     return Snapshot(meta | {"records": records}, {name: array.copy() for name, array in arrays.items()})
 
 
-def filled(fresh: Any, snapshot: Snapshot, rows_of: Callable[[Any], dict[str, int]]) -> Any:
-    """A fresh stage with a snapshot's contents. `rows_of` gives the rows in use of its arrays that grow."""
-    saved = Fields(snapshot.arrays, snapshot.meta["records"])
-    fill(fresh, saved, growing=rows_of(fresh))
-    in_use, empty = rows_of(fresh), dict(own_arrays(fresh))
-    require(
-        all(len(saved.arrays[name]) == rows for name, rows in in_use.items() if name in saved.arrays), "sizes"
-    )
-    for name, rows in in_use.items():
-        fresh = with_array(fresh, name, resized(saved.arrays.get(name, empty[name]), rows))
-    return fresh
+def filled(blank: Any, snapshot: Snapshot, rows_of: Callable[[Any], dict[str, int]], room: int = 0) -> Any:
+    """A stage like `blank` with a snapshot's contents. `rows_of` counts a layer's rows in use."""
+    stage = loaded(blank, Fields(snapshot.arrays, snapshot.meta["records"]), room, rows_of(blank))
+    in_use = rows_of(stage)
+    saved = {name: len(snapshot.arrays[name]) for name in in_use if name in snapshot.arrays}
+    require(saved.items() <= in_use.items(), "sizes")
+    for name in in_use.keys() - saved.keys():
+        empty = functools.reduce(getattr, name.split("."), stage)
+        stage = with_array(stage, name, resized(empty, in_use[name]))
+    return stage
 
 
 def check_layer(layer: Layer) -> None:
@@ -74,7 +74,9 @@ def check_ids(id_of: np.ndarray, count: int) -> None:
 def check_pooler(pooler: Pooler) -> None:
     synapses = pooler.synapses
     check_ids(pooler.id_of, len(synapses.permanences))
-    require(not (synapses.connected & ~synapses.present).any(), "pooler synapses")
+    if len(synapses.permanences) or len(synapses.connected):
+        require(synapses.connected.shape == synapses.present.shape, "pooler synapses")
+        require(not (synapses.connected & ~synapses.present).any(), "pooler synapses")
     require(0 <= pooler.now[0]["cutoff"] <= MOST_EXCITED, "pooler cutoff")
     require(pooler.boosting is None or within(pooler.boosting.duty, 0, 2), "duty cycles")
 

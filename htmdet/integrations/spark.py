@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pyspark.sql.streaming.state import GroupState
 
 _ADDED = [*EXPORTED, "skipped"]
+_COLUMNS = pd.Index(["row", *_ADDED], dtype=object)
 _SPARK_TYPES = {float: "double", bool: "boolean", str: "string", int: "long"}
 _SCORED = ", ".join(
     [
@@ -146,9 +147,9 @@ def _score(detector: Detector, chunks: list[pd.DataFrame]) -> pd.DataFrame:
     late = int(np.searchsorted(instant[order], NO_TIME + 1 if latest is None else latest // 1000))
     nanoseconds = instant[order[late:]] * 1000
     scores = detector.score(Batch(values[order[late:]], Times(nanoseconds, nanoseconds)))
-    columns = {name: getattr(scores, name) for name in EXPORTED}
-    if late:
-        columns = {
-            name: np.append(np.full(late, _UNSCORED[each.dtype.kind]), each) for name, each in columns.items()
-        }
-    return pd.DataFrame({"row": texts[order], **columns, "skipped": np.arange(len(order)) < late}, copy=False)
+    table = np.empty((len(_COLUMNS), len(order)), object)  # as one block, far quicker to make and to join
+    table[0], table[-1] = texts[order], np.arange(len(order)) < late
+    for column, name in zip(table[1:], EXPORTED, strict=False):
+        found = getattr(scores, name)
+        column[:late], column[late:] = _UNSCORED[found.dtype.kind], found
+    return pd.DataFrame(table.T, columns=_COLUMNS, dtype=object, copy=False)

@@ -38,7 +38,6 @@ from htmdet.state.fields import copied, own_arrays
 
 _ROWS_PER_CALL = 65_536  # Python sees Ctrl-C only between calls
 _local_time = functools.cache(LocalTime)
-_parse_config = functools.lru_cache(maxsize=64)(Config.model_validate_json)
 _dump_config = functools.lru_cache(maxsize=64)(Config.model_dump_json)
 
 
@@ -61,6 +60,7 @@ class Detector(Model):
     kind = "Detector"
     _handle: Any  # made before the next row, as is the step
     _step: Any
+    _encoder: Encoder | None
     _twin: "Detector | None"  # for `peek`
     _twin_lead: tuple[Any, ...] | None  # the row that the twin is ahead by; () if level
 
@@ -270,10 +270,10 @@ class Detector(Model):
     @classmethod
     def restore(cls, snapshot: Snapshot) -> Self:
         meta, arrays, *_ = upgraded(snapshot, {1: functools.partial(from_version_1, cls)})
-        detector = cls(_parse_config(meta["config"]))
-        detector._adopt(storage.load_engine(detector._engine, Snapshot(meta, arrays)))
+        blank, detector = _blank(meta["config"]), object.__new__(cls)
+        engine = storage.load_engine(blank._engine, Snapshot(meta, arrays))
         silences = np.array(meta["silences"], np.int64).reshape(-1, 2) if meta["silences"] else NO_SILENCES
-        detector._set_alarms(detector._engine.alarms._replace(silences=silences))
+        detector._start(blank.config, engine._replace(alarms=engine.alarms._replace(silences=silences)))
         if meta.get("encoder"):
             detector.encoder = from_description(meta["encoder"])
         return detector
@@ -286,7 +286,7 @@ class Detector(Model):
 
     def _start(self, config: Config, engine: Engine) -> None:
         self._lock = threading.RLock()  # the kernels release the GIL, and two at once would corrupt memory
-        self._twin = None
+        self._twin = self._encoder = None
         self._set_config(config)
         self._adopt(engine)
 
@@ -335,6 +335,12 @@ class Detector(Model):
                     or (row := step_many(self._handle, row, stop, rows, learn, *found)) < stop
                 ):
                     self._make_room()
+
+
+@functools.lru_cache(maxsize=16)
+def _blank(config: str) -> Detector:
+    """What saved detectors with these settings are checked against, and take their tables from."""
+    return Detector(Config.model_validate_json(config))
 
 
 def score_each(

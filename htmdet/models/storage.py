@@ -13,23 +13,24 @@ from htmdet.models.default import FOREVER, Default
 from htmdet.models.engine import Engine, layer_of, layer_path
 from htmdet.result import ENDINGS
 from htmdet.state import Snapshot
-from htmdet.state.fields import require, with_rows, within
+from htmdet.state.fields import require, within
 
 
 def _rows_in_use(engine: Engine) -> dict[str, int]:
-    return {f"{layer_path(engine)}.{name}": rows for name, rows in rows_in_use(layer_of(engine)).items()}
+    path = layer_path(engine)
+    return {f"{path}.{name}": rows for name, rows in rows_in_use(layer_of(engine)).items()}
 
 
 def save_engine(engine: Engine, **meta: Any) -> Snapshot:
     return snapshot_of(engine, _rows_in_use(engine), **meta)
 
 
-def load_engine(fresh: Engine, saved: Snapshot) -> Engine:
-    """Fill a fresh engine, made from the same configuration, with saved state."""
-    if isinstance(fresh.model, Default):
-        room = saved.meta["records"]["model.now"].index("room")
-        fresh = with_rows(fresh, int(saved.arrays["model.now"][room]))
-    engine: Engine = filled(fresh, saved, _rows_in_use)
+def load_engine(blank: Engine, saved: Snapshot) -> Engine:
+    """An engine like `blank`, which has the same configuration and is left as it is, with saved state."""
+    room = 0
+    if isinstance(blank.model, Default):
+        room = int(saved.arrays["model.now"][saved.meta["records"]["model.now"].index("room")])
+    engine: Engine = filled(blank, saved, _rows_in_use, room)
     check_layer(layer_of(engine))
     require(within(engine.alarms.now["rows"], 0, FOREVER), "row counts")
     require(all(0 <= engine.alarms.now[name][0] < len(ENDINGS) for name in ("ending", "ended")), "endings")

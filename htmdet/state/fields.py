@@ -5,12 +5,12 @@ and the numbers in a record are saved under their own names, so no order matters
 """
 
 import functools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import numpy as np
 
-from htmdet.compiled.arrays import resized, zeros
+from htmdet.compiled.arrays import twin, zeros
 from htmdet.errors import StateError
 
 Scratch = Annotated[np.ndarray, "scratch"]
@@ -36,8 +36,12 @@ class Grows(NamedTuple):
     whole_after: int | None = None
     """For one that cannot grow by rows: it is empty up to this many, and then whole."""
 
-    def length(self, rows: int) -> int:
-        return min(rows, self.limit) if self.whole_after is None else self.limit * (rows > self.whole_after)
+    def shape(self, array: np.ndarray, rows: int) -> tuple[int, ...]:
+        """With room for that many rows, and no less than it has."""
+        length = min(rows, self.limit) if self.whole_after is None else self.limit * (rows > self.whole_after)
+        shape = list(array.shape)
+        shape[self.axis] = max(shape[self.axis], length)
+        return tuple(shape)
 
 
 class Fields(NamedTuple):
@@ -46,9 +50,22 @@ class Fields(NamedTuple):
     """For each array that is a record, the names of its numbers."""
 
 
-def own_arrays(stage: Any, prefix: str = "", scratch: bool = True) -> Iterator[tuple[str, np.ndarray]]:
+def own_arrays(stage: Any, prefix: str = "", scratch: bool = True) -> list[tuple[str, np.ndarray]]:
     """The arrays that `stage` shares with no other, by dotted path."""
-    return _walk(stage, prefix, ("shared",) if scratch else ("shared", "scratch"), ())
+    found: list[tuple[str, np.ndarray]] = []
+
+    def note(path: str, mark: Any, array: np.ndarray) -> np.ndarray:
+        if scratch or mark != "scratch":
+            found.append((path, array))
+        return array
+
+    _changed(stage, note, prefix)
+    return found
+
+
+def copied(stage: Any) -> Any:
+    """The same state in arrays of its own."""
+    return _changed(stage, lambda _path, _mark, array: twin(array) if array.size else array)
 
 
 def to_fields(stage: Any, in_use: Mapping[str, int] | None = None) -> Fields:
@@ -57,25 +74,51 @@ def to_fields(stage: Any, in_use: Mapping[str, int] | None = None) -> Fields:
     for name, array in own_arrays(stage, scratch=False):
         if array.dtype.names:
             fields.records[name], array = list(array.dtype.names), array.view(np.int64)
-        fields.arrays[name] = array[: in_use.get(name)] if in_use else array
+        fields.arrays[name] = array[: in_use[name]] if in_use and name in in_use else array
     return fields
 
 
-def fill(stage: Any, saved: Fields, growing: Collection[str] = ()) -> None:
-    """Copy saved fields into a fresh stage. Those that grow are only checked, for the caller to place."""
-    fresh = to_fields(stage)
-    require(saved.arrays.keys() == fresh.arrays.keys(), "list of arrays")
-    for name, array in fresh.arrays.items():
-        found, fixed = saved.arrays[name], slice(1 if name in growing else 0, None)
-        require(found.dtype == array.dtype and found.ndim == array.ndim, name)
-        require(found.shape[fixed] == array.shape[fixed], name)
-        if (names := fresh.records.get(name)) and saved.records[name] != names:
-            require(sorted(saved.records[name]) == sorted(names), name)
-            found = found.reshape(-1, len(names))[
-                :, [saved.records[name].index(each) for each in names]
-            ].ravel()
-        if name not in growing:
-            array[...] = found
+def loaded(blank: Any, saved: Fields, rows: int = 0, any_length: Collection[str] = ()) -> Any:
+    """A stage like `blank` that holds the saved arrays themselves, with room for `rows` in each that `Grows`.
+
+    Shapes are checked, but for the length of the arrays named in `any_length`.
+    """
+    unused = dict(saved.arrays)
+
+    def load(name: str, mark: Any, like: np.ndarray) -> np.ndarray:
+        if mark == "scratch":
+            return twin(like)
+        require(name in unused, "list of arrays")
+        found, shape = unused.pop(name), like.shape
+        if names := like.dtype.names:
+            return _as_record(found, saved.records[name], names, like)
+        if isinstance(mark, Grows):
+            shape = mark.shape(like, rows)
+        elif name in any_length:
+            shape = found.shape[:1] + shape[1:]
+        require(found.dtype == like.dtype and found.shape == shape, name)
+        return found
+
+    stage = _changed(blank, load)
+    require(not unused, "list of arrays")
+    return stage
+
+
+def _as_record(words: np.ndarray, order: list[str], names: tuple[str, ...], like: np.ndarray) -> np.ndarray:
+    require(words.dtype == np.int64 and words.shape == (like.size * len(names),), "records")
+    if tuple(order) != names:
+        require(sorted(order) == sorted(names), "records")
+        words = words.reshape(-1, len(names))[:, [order.index(name) for name in names]].ravel()
+    record = np.empty(like.shape, like.dtype)  # a view would keep a second array alive
+    record.view(np.int64).ravel()[:] = words
+    return record
+
+
+def fill(stage: Any, saved: Fields) -> None:
+    """Copy saved fields into the arrays that a stage already has."""
+    checked = dict(own_arrays(loaded(stage, saved)))
+    for name, array in own_arrays(stage, scratch=False):
+        array[...] = checked[name]
 
 
 def with_array(stage: Any, path: str, array: Any) -> Any:
@@ -85,18 +128,18 @@ def with_array(stage: Any, path: str, array: Any) -> Any:
 
 def with_rows(stage: Any, rows: int) -> Any:
     """The same state, with room for this many rows in each array that `Grows`."""
-    parts = list(stage)
-    for at, (mark, part) in enumerate(zip(_marks(stage.__class__), stage, strict=True)):
-        if isinstance(mark, Grows) and (had := part.shape[mark.axis]) < mark.length(rows):
-            shape, place = list(part.shape), [slice(None)] * part.ndim
-            shape[mark.axis] = length = mark.length(rows)
-            place[mark.axis] = slice(length - had, None) if mark.backwards else slice(had)
-            parts[at] = (zeros if length > 64 else np.zeros)(tuple(shape), part.dtype)
-            parts[at][...] = mark.blank
-            parts[at][tuple(place)] = part
-        elif hasattr(part, "_fields"):
-            parts[at] = with_rows(part, rows)
-    return stage._make(parts)
+
+    def grown(_name: str, mark: Any, array: np.ndarray) -> np.ndarray:
+        if not isinstance(mark, Grows) or (shape := mark.shape(array, rows)) == array.shape:
+            return array
+        had, length, place = array.shape[mark.axis], shape[mark.axis], [slice(None)] * array.ndim
+        place[mark.axis] = slice(length - had, None) if mark.backwards else slice(had)
+        larger = zeros(shape, array.dtype)
+        larger[...] = mark.blank
+        larger[tuple(place)] = array
+        return larger
+
+    return _changed(stage, grown)
 
 
 def require(condition: Any, what: str) -> None:
@@ -109,27 +152,25 @@ def within(array: np.ndarray, low: int, high: int) -> bool:
     return not array.size or bool(low <= array.min() and array.max() < high)
 
 
-def _walk(stage: Any, prefix: str, skipped: tuple[str, ...], shared: tuple[str, ...]) -> Iterator[Any]:
-    for field, mark, part in zip(stage._fields, _marks(stage.__class__), stage, strict=True):
-        if isinstance(part, np.ndarray):
-            if mark not in skipped and field not in shared:
-                yield prefix + field, part
-        elif hasattr(part, "_fields"):
-            yield from _walk(part, f"{prefix}{field}.", skipped, mark.names if mark else ())
-
-
-@functools.lru_cache(maxsize=256)
-def _marks(kind: Any) -> list[Any]:
-    hints = get_type_hints(kind, include_extras=True)
-    return [getattr(hints.get(field), "__metadata__", [None])[0] for field in kind._fields]
-
-
-def copied(stage: Any, shared: tuple[str, ...] = ()) -> Any:
-    """The same state in arrays of its own."""
+def _changed(
+    stage: Any, change: Callable[[str, Any, np.ndarray], np.ndarray], prefix: str = "", shared: Any = ()
+) -> Any:
+    """The stage with `change(path, mark, array)` in place of each array that it does not share."""
     parts = list(stage)
-    for at, (field, mark, part) in enumerate(zip(stage._fields, _marks(stage.__class__), stage, strict=True)):
-        if hasattr(part, "_fields"):
-            parts[at] = copied(part, mark.names if mark else ())
-        elif isinstance(part, np.ndarray) and part.size and mark != "shared" and field not in shared:
-            parts[at] = resized(part, len(part)) if part.nbytes > 1024 else part.copy()
-    return stage._make(parts)
+    for at, path, mark in _fields(stage.__class__, prefix, shared):
+        if isinstance(part := parts[at], np.ndarray):
+            parts[at] = change(path, mark, part)
+        elif hasattr(part, "_fields"):
+            parts[at] = _changed(part, change, path + ".", mark.names if mark else ())
+    return tuple.__new__(stage.__class__, parts)
+
+
+@functools.lru_cache(maxsize=1024)
+def _fields(kind: Any, prefix: str, shared: tuple[str, ...]) -> list[tuple[int, str, Any]]:
+    hints = get_type_hints(kind, include_extras=True)
+    marks = {field: getattr(hints.get(field), "__metadata__", [None])[0] for field in kind._fields}
+    return [
+        (at, prefix + field, mark)
+        for at, (field, mark) in enumerate(marks.items())
+        if mark != "shared" and field not in shared
+    ]

@@ -7,12 +7,13 @@ import math
 import os
 import struct
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from htmdet.compiled.arrays import zeros
 from htmdet.errors import StateError
 
 if sys.version_info >= (3, 14):
@@ -30,6 +31,7 @@ _SIZES = struct.Struct("<4I")  # JSON, arrays, both once compressed, padding
 _END_OF_PARTS = bytes(_SIZES.size)
 _END_OF_FILE = b"HTMDET.\n"
 _TRAILER_BYTES = hashlib.sha256().digest_size + len(_END_OF_FILE)
+_WIDTHS = (1, 2, 4, 8)
 _DTYPES = {dtype.str: dtype for dtype in (np.dtype(code).newbyteorder("<") for code in "?bBhHiIqQefd")}
 
 
@@ -107,7 +109,7 @@ def _records(snapshot: Snapshot) -> Iterator[bytes]:
     array_bytes = sum(array.nbytes for array in snapshot.arrays.values())
     if len(header) + array_bytes > MAX_RECORD_BYTES:
         raise StateError(f"one detector's state is over the limit of {MAX_RECORD_BYTES:,} bytes")
-    plain = b"".join([header, *(array.ravel().data for array in snapshot.arrays.values())])
+    plain = b"".join([header, *_planes(snapshot.arrays.values())])
     packed = zstd.compress(plain, level=1)
     # Padding keeps a nearly blank state inside the ratio by which the reader tells a decompression bomb.
     padding = max(0, math.ceil(len(plain) / MAX_EXPANSION) - len(packed))
@@ -115,6 +117,13 @@ def _records(snapshot: Snapshot) -> Iterator[bytes]:
     for part in snapshot.parts:
         yield from _records(part)
     yield _END_OF_PARTS
+
+
+def _planes(arrays: Collection[np.ndarray]) -> Iterator[memoryview]:
+    """For each width of number, every first byte, then every second: like bytes compress better together."""
+    for width in _WIDTHS:
+        numbers = b"".join(array.ravel().data for array in arrays if array.itemsize == width)
+        yield np.frombuffer(numbers, np.uint8).reshape(-1, width).T.ravel().data
 
 
 def _verify_checksum(file: BinaryIO, body_bytes: int) -> None:
@@ -134,14 +143,16 @@ def _read_siblings(
     file: BinaryIO, body_bytes: int, version: int, *, lazy: bool = False
 ) -> Iterator[Snapshot]:
     while (sizes := file.read(_SIZES.size)) != _END_OF_PARTS:
-        meta, arrays = _read_record(file, body_bytes, *_SIZES.unpack(sizes))
+        header, numbers = _read_record(file, body_bytes, *_SIZES.unpack(sizes))
+        meta, layout = json.loads(header)
+        arrays = _read_arrays(layout, numbers, version)
         parts = _read_siblings(file, body_bytes, version)
         yield Snapshot(meta, arrays, parts if lazy else list(parts), version)
 
 
 def _read_record(
     file: BinaryIO, body_bytes: int, header_bytes: int, array_bytes: int, packed_bytes: int, padding: int
-) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+) -> tuple[bytes, np.ndarray]:
     plain_bytes, stored_bytes = header_bytes + array_bytes, packed_bytes + padding
     if file.tell() + stored_bytes > body_bytes:
         raise StateError("it is damaged: a record runs past the end")
@@ -149,18 +160,33 @@ def _read_record(
         raise StateError(f"it is damaged: a record of {stored_bytes:,} bytes claims {plain_bytes:,}")
     packed = file.read(stored_bytes)[:packed_bytes]
     plain = _decompressed(packed, plain_bytes)
-    meta, layout = json.loads(plain[:header_bytes])
-    arrays, offset = {}, header_bytes
+    return plain[:header_bytes], np.frombuffer(plain, np.uint8)[header_bytes:]
+
+
+def _read_arrays(layout: dict[str, Any], stored: np.ndarray, version: int) -> dict[str, np.ndarray]:
+    sizes = dict.fromkeys(_WIDTHS, 0)
     for name, (dtype, shape) in layout.items():
         if len(shape) > 8 or not all(type(length) is int and length >= 0 for length in shape):
             raise StateError(f"it is damaged: array {name!r} has an impossible shape")
-        array = np.frombuffer(plain, _DTYPES[dtype], math.prod(shape), offset).reshape(shape)
-        # Either way a new array: writable, aligned, and with no bool other than 0 or 1.
-        arrays[name] = array.view(np.uint8).astype(bool) if array.dtype == bool else array.copy()
-        offset += array.nbytes
-    if offset != plain_bytes:
-        raise StateError("it is damaged: a record holds more than its arrays")
-    return meta, arrays
+        sizes[_DTYPES[dtype].itemsize] += math.prod(shape) * _DTYPES[dtype].itemsize
+    if sum(sizes.values()) != len(stored):
+        raise StateError("it is damaged: a record's size is not that of its arrays")
+    # Format 1 holds its arrays one after another, as they are.
+    sources = dict.fromkeys(_WIDTHS, io.BytesIO(stored.data)) if version == 1 else _from_planes(stored, sizes)
+    arrays = {}
+    for name, (dtype, shape) in layout.items():
+        array = zeros(tuple(shape), _DTYPES[dtype])
+        sources[array.itemsize].readinto(array.data)
+        arrays[name] = array.view(np.uint8).astype(bool) if dtype == "|b1" else array  # only 0 or 1
+    return arrays
+
+
+def _from_planes(stored: np.ndarray, sizes: dict[int, int]) -> dict[int, io.BytesIO]:
+    sources = {}
+    for width, size in sizes.items():
+        planes, stored = stored[:size].reshape(width, -1), stored[size:]
+        sources[width] = io.BytesIO(np.stack(planes, axis=1).tobytes())
+    return sources
 
 
 def _decompressed(packed: bytes, size: int) -> bytes:
