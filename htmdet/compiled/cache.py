@@ -21,7 +21,7 @@ _FOLDER = Path(__file__).parent
 # What shapes a kernel without being named in it: the compiler, and this package's ways of using it.
 _COMPILER = (
     [library.__version__ for library in (numba, llvmlite, np)],
-    [(_FOLDER / f"{name}.py").read_bytes() for name in ("handle", "inner", "jit", "lanes")],
+    [(_FOLDER / f"{name}.py").read_bytes() for name in ("handle", "inner", "jit", "lanes", "translate")],
 )
 
 

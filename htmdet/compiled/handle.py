@@ -18,6 +18,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.typing import templates
+from numba.np import numpy_support
 
 _WORD = ir.IntType(64)
 
@@ -144,7 +145,7 @@ def _read(context: Any, builder: Any, kind: Any, start: Any) -> Any:
 def _read_array(context: Any, builder: Any, kind: Any, start: Any) -> Any:
     shape = [_load(builder, _after(builder, start, 1 + axis), _WORD) for axis in range(kind.ndim)]
     item = context.get_data_type(kind.dtype)
-    strides = [_WORD(context.get_abi_sizeof(item))]
+    strides = [_WORD(numpy_support.as_dtype(kind.dtype).itemsize)]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length, flags=["nsw"]))
     members = {

@@ -11,9 +11,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from llvmlite import binding as llvm
 from numba import extending, types
 from numba.core import codegen, compiler, errors
 from numba.core.registry import cpu_target
+
+from htmdet.compiled.translate import Translator
 
 
 class _Translation(codegen.JITCodeLibrary):
@@ -26,13 +29,14 @@ class _Translation(codegen.JITCodeLibrary):
     def add_linking_library(self, library: Any) -> None:
         self.callees[library] = None
 
-    def _optimize_functions(self, ll_module: Any) -> None:
+    def add_llvm_module(self, ll_module: Any) -> None:
         ll_module.data_layout = self._codegen._data_layout
+        for function in ll_module.functions:
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
+                function.linkage = "linkonce_odr"  # so that a kernel keeps only what it still calls
+        self._final_module = self._shared_module = ll_module
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
 
@@ -88,6 +92,6 @@ def _translate(function: Callable[..., Any], inline: bool, kinds: tuple[Any, ...
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _Translation(target.codegen(), function.__qualname__)
     try:
-        return compiler.compile_extra(typing, target, function, kinds, None, flags, {}, library)
+        return compiler.compile_extra(typing, target, function, kinds, None, flags, {}, library, Translator)
     except errors.NumbaError as error:
         return error
