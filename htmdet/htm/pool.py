@@ -7,12 +7,20 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from htmdet.compiled.arrays import record, resized, with_room, zeros
-from htmdet.compiled.bits import copy, has_bit, lowest_bit, natural, no_bits, popcount, word_count
+from htmdet.compiled.bits import copy, has_bit, lowest_bit, natural, no_bits, popcount, shift_down, word_count
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.lanes import LANES, at_least
 from htmdet.encoders import pack_words, scramble
 from htmdet.htm.settings import PoolerConfig
-from htmdet.htm.synapses import Synapses, adapt, excite, list_active_words, reach_of, steps
+from htmdet.htm.synapses import (
+    Synapses,
+    excite,
+    list_active_words,
+    move_permanences,
+    note_active,
+    reach_of,
+    steps,
+)
 from htmdet.state.fields import Scratch, Shared, Shares
 
 NEVER_ACTIVE = -1
@@ -32,19 +40,24 @@ class Pooler(NamedTuple):
     learns: bool
     increment: int
     decrement: int
+    size: int  # synapses in a column
     synapses: Annotated[Synapses, Shares(("tile_of", "present", "reach"))]  # permanences are by id
     boosting: Boosting | None
     initial_permanences: Shared  # [column, slot]
     initial_connected: Shared
+    potential: Shared  # [column, word]: the same bits as the synapses' `present`, a column's side by side
     id_of: np.ndarray  # [column]
     active: np.ndarray  # a bit per column
     active_columns: Scratch  # the same as a list, from the last row that was taught
     active_ids: Scratch  # their ids
+    active_slots: Scratch  # [active column, word]: which of its synapses had an active input
+    last_inputs: Scratch
+    settled: Scratch  # whether the same inputs again would give the same columns and slots
     now: np.ndarray
 
 
 def make_pooler(config: PoolerConfig, inputs: int, seed: int) -> Pooler:
-    tile_of, present, reach, connected, initial = _wiring(config, inputs, seed)
+    tile_of, present, reach, connected, initial, potential = _wiring(config, inputs, seed)
     duty = np.full(config.columns, config.active / config.columns)
     synapses = Synapses(
         connected_from=steps(config.connected),
@@ -61,14 +74,19 @@ def make_pooler(config: PoolerConfig, inputs: int, seed: int) -> Pooler:
         learns=config.learns,
         increment=steps(config.increment),
         decrement=steps(config.decrement),
+        size=config.synapses(inputs),
         synapses=synapses,
         boosting=Boosting(config.boost, 1 / config.boost_period, duty, duty * 0) if config.boost else None,
         initial_permanences=initial,
         initial_connected=connected,
+        potential=potential,
         id_of=np.full(config.columns, NEVER_ACTIVE, dtype=np.int32),
         active=no_bits(config.columns),
         active_columns=np.zeros(config.active, dtype=np.int32),
         active_ids=np.zeros(config.active, dtype=np.int32),
+        active_slots=zeros((config.active, initial.shape[1] // LANES + 1), np.int64),
+        last_inputs=no_bits(inputs),
+        settled=np.zeros(1, bool),
         now=record(ids=0, cutoff=0),
     )
 
@@ -116,6 +134,7 @@ def _wiring(config: PoolerConfig, inputs: int, seed: int) -> tuple[np.ndarray, .
         reach_of(tile_of, present),
         tiles(permanences >= steps(config.connected)),
         initial,
+        present[tile_of].transpose(0, 2, 1).reshape(-1, words).copy(),
     )
 
 
@@ -144,6 +163,11 @@ def pooler_has_room(pooler: Pooler) -> bool:
 def choose_columns(pooler: Pooler, inputs: np.ndarray) -> None:
     """Mark the most excited columns in `active`. Of those that tie, the lowest win."""
     excitation, groups, wanted = pooler.synapses.excitation, len(pooler.active), len(pooler.active_ids)
+    for word in range(len(inputs)):
+        pooler.settled[0] &= inputs[word] == pooler.last_inputs[word]
+        pooler.last_inputs[word] = inputs[word]
+    if pooler.settled[0]:
+        return
     listed = list_active_words(pooler.synapses, inputs, len(inputs))
     for group in range(groups):
         excite(pooler.synapses, group, inputs, listed)
@@ -208,6 +232,22 @@ def _count_at_least(excitation: np.ndarray, floor: int) -> int:
 @stage
 def teach_columns(pooler: Pooler, inputs: np.ndarray, learn: bool) -> None:
     """List the active columns' ids, and move their permanences towards the input."""
+    if not pooler.settled[0]:
+        _list_columns(pooler, inputs)
+    changed = False
+    if learn and pooler.learns:
+        on, off = pooler.increment, -pooler.decrement
+        for rank in range(len(pooler.active_ids)):
+            column, row = natural(pooler.active_columns[rank]), natural(pooler.active_ids[rank])
+            chosen = pooler.active_slots[rank]
+            changed |= move_permanences(pooler.synapses, column, row, chosen, pooler.size, on, off)
+    if learn:
+        _note_duty(pooler.boosting, pooler.active)
+    pooler.settled[0] = pooler.boosting is None and not changed
+
+
+@inline
+def _list_columns(pooler: Pooler, inputs: np.ndarray) -> None:
     synapses, now, rank = pooler.synapses, pooler.now[0], 0
     for group in range(len(pooler.active)):
         winners = pooler.active[group]
@@ -219,10 +259,11 @@ def teach_columns(pooler: Pooler, inputs: np.ndarray, learn: bool) -> None:
                 copy(initial, synapses.permanences[now["ids"]], len(initial))
                 pooler.id_of[column] = now["ids"]
                 now["ids"] += 1
-            row = natural(pooler.id_of[column])
-            pooler.active_columns[rank], pooler.active_ids[rank] = column, row
+            pooler.active_columns[rank], pooler.active_ids[rank] = column, pooler.id_of[column]
+            slots, count, partial = pooler.active_slots[rank], 0, 0
+            for word in range(len(inputs) if pooler.learns else 0):
+                count, partial = note_active(
+                    slots, count, partial, pooler.potential[column, word], inputs[word]
+                )
+            slots[shift_down(count, 6)] = partial
             rank += 1
-            if learn and pooler.learns:
-                adapt(synapses, column, row, inputs, pooler.increment, -pooler.decrement)
-    if learn:
-        _note_duty(pooler.boosting, pooler.active)

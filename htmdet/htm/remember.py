@@ -227,7 +227,7 @@ def _punish(memory: Memory) -> None:
         while failed:
             segment = natural(memory.best_segment[word * 64 + lowest_bit(failed)])
             failed &= failed - 1
-            adapt(memory.synapses, segment, segment, sets[LAST_SOURCES], -memory.rules.punishment, 0)
+            adapt(memory.synapses, segment, sets[LAST_SOURCES], -memory.rules.punishment, 0)
 
 
 @stage
@@ -277,7 +277,7 @@ def activate(memory: Memory, column_ids: np.ndarray, ids_in_use: int, learn: boo
             strengthen(synapses, segment, size, rules.increment)
         else:
             remove_dead(synapses, segment, size)
-            size = adapt(synapses, segment, segment, memory.sets[SOURCES], rules.increment, -rules.decrement)
+            size = adapt(synapses, segment, memory.sets[SOURCES], rules.increment, -rules.decrement)
         if candidates and excitation < rules.new_synapses:
             size = _grow(memory, segment, size, rules.new_synapses - excitation, candidates)
         memory.segments[segment, SIZE] = size

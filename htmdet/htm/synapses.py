@@ -100,7 +100,7 @@ def overlap(synapses: Synapses, masks: np.ndarray, segment: int, sources: np.nda
 
 
 @inline
-def adapt(synapses: Synapses, segment: int, row: int, active: np.ndarray, on: int, off: int) -> int:
+def adapt(synapses: Synapses, segment: int, active: np.ndarray, on: int, off: int) -> int:
     """Add `on` to permanences from active sources and `off` (at most 0) to the rest. Returns the size."""
     slots, count, partial = synapses.slots, 0, 0
     for block in range(synapses.reach.shape[1]):
@@ -109,23 +109,38 @@ def adapt(synapses: Synapses, segment: int, row: int, active: np.ndarray, on: in
             word = natural(block * 64 + lowest_bit(words))
             words &= words - 1
             present = synapses.present[tile_at(synapses, segment, word), segment & 63]
-            bits, place = extract(active[word], present), count & 63
-            partial |= bits << place
-            if place + popcount(present) >= 64:
-                slots[shift_down(count, 6)] = partial
-                partial = shift_down(shift_down(bits, 1), 63 - place)
-            count += popcount(present)
+            count, partial = note_active(slots, count, partial, present, active[word])
     slots[shift_down(count, 6)] = partial
+    move_permanences(synapses, segment, segment, slots, count, on, off)
+    return count
 
+
+@inline
+def note_active(slots: np.ndarray, count: int, partial: int, present: int, active: int) -> tuple[int, int]:
+    """To `count` bits in `slots`, whose last word is `partial`, add one for each synapse in `present`."""
+    bits, place = extract(active, present), count & 63
+    partial |= bits << place
+    if place + popcount(present) >= 64:
+        slots[shift_down(count, 6)] = partial
+        partial = shift_down(shift_down(bits, 1), 63 - place)
+    return count + popcount(present), partial
+
+
+@inline
+def move_permanences(
+    synapses: Synapses, segment: int, row: int, chosen: np.ndarray, count: int, on: int, off: int
+) -> bool:
+    """By `on` for the slots in `chosen` and by `off` for the others. True if any connection changed."""
+    slots = synapses.slots
     changed = 0
     for chunk in range((count + 63) >> 6):
         before = at_least(synapses.permanences, row, chunk * LANES, synapses.connected_from)
-        nudge(synapses.permanences, row, chunk * LANES, slots[chunk], on, off, PERMANENCE_STEPS)
+        nudge(synapses.permanences, row, chunk * LANES, chosen[chunk], on, off, PERMANENCE_STEPS)
         slots[chunk] = at_least(synapses.permanences, row, chunk * LANES, synapses.connected_from)
         changed |= before ^ slots[chunk]
     if changed:
         _spread_slots(synapses, synapses.connected, segment)
-    return count
+    return changed != 0
 
 
 @inline

@@ -101,6 +101,7 @@ def times(rows, minutes):
 def test_any_configuration_equals_the_plain_version(config, motif, seed, timed):
     rng, rows = np.random.default_rng(seed), 100
     values = np.where(rng.random(rows) < 0.3, rng.integers(0, 65, rows), np.resize(motif, rows)) + 0.03
+    values = values.repeat(rng.choice([1, 1, 1, 2, 6], rows))[:rows]  # the pooler has a short way for repeats
     context = rng.random((rows, config.context.bits)) < rng.uniform(0, 0.7)
     assert_equal_step_for_step(config, values, times(rows, 107) if timed else [None] * rows, context)
 
