@@ -212,9 +212,9 @@ def _predict_from(memory: Memory, group: int, listed: int) -> None:
         segment = natural(group * LANES + lowest_bit(predicting))
         predicting &= predicting - 1
         cell = natural(memory.segments[segment, CELL])
-        rival = memory.best_segment[cell]
-        stronger = excitation_of(synapses, segment) > excitation_of(synapses, rival)
-        memory.best_segment[cell] = segment if stronger | (not has_bit(predicted, cell)) else rival
+        rival = natural(memory.best_segment[cell])
+        if not has_bit(predicted, cell) or excitation_of(synapses, segment) > excitation_of(synapses, rival):
+            memory.best_segment[cell] = segment
         set_bit(predicted, cell)
 
 
