@@ -62,9 +62,9 @@ def show_young(keys: int) -> Fleet:
 
 def main(keys: int = 2000, rows: int = 2000, threads: bool = True) -> None:
     """Every figure is for one key, so it scales to any number. Times are CPU times but for the threads'."""
-    Fleet().run(*metrics(1, 0, rows))  # compile or load the kernels
+    Fleet().run(*metrics(1, 0, 100))  # compile or load the kernels
     Fleet().update(0, 0.0)
-    before, fleet, chunk = resident_bytes(), show_young(keys), 250
+    before, fleet, chunk = resident_bytes(), show_young(keys), 64
     for at in range(5, rows, chunk):
         fleet.run(*metrics(keys, at, min(chunk, rows - at)))
     print(

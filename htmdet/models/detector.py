@@ -35,6 +35,7 @@ from htmdet.presets import make_config
 from htmdet.result import MARKED_NORMAL, ROW, Result, Scores, to_frame, to_result
 from htmdet.state import Snapshot, upgraded
 from htmdet.state.fields import copied, own_arrays
+from htmdet.state.mould import Cast, Mould
 
 _ROWS_PER_CALL = 65_536  # Python sees Ctrl-C only between calls
 _local_time = functools.cache(LocalTime)
@@ -60,6 +61,7 @@ class Detector(Model):
     kind = "Detector"
     _handle: Any  # made before the next row, as is the step
     _step: Any
+    _mould: Mould | None  # for `spawn`
     _encoder: Encoder | None
     _twin: "Detector | None"  # for `peek`
     _twin_lead: tuple[Any, ...] | None  # the row that the twin is ahead by; () if level
@@ -113,9 +115,11 @@ class Detector(Model):
         if self._local:
             wall = self._local.wall(instant)
         with self._lock:
-            while self._step is None or not self._step(self._handle, number, instant, wall, learn):
-                self._make_room()
+            if self._step is None:
+                self._handle = self._handle or Handle(self._engine)
                 self._step = entry(CALLS[self._config.blind].step_one, self._handle, 0.0, 0, 0, True)
+            while not self._step(self._handle, number, instant, wall, learn):
+                self._make_room()
             if self._twin_lead is not None:
                 self._twin_lead = () if learn and self._twin_lead == (number, instant, wall) else None
             result = to_result(self._result.item(0), "")
@@ -241,7 +245,7 @@ class Detector(Model):
     @property
     def seen(self) -> tuple[int | None, int]:
         """The latest instant learnt, in nanoseconds since 1970, and how many rows came at it."""
-        latest, rows, *_ = self._engine.seen.item(0)
+        latest, rows, *_ = self._seen.item(0)
         return (None if latest == NO_TIME else latest), rows
 
     @property
@@ -258,6 +262,15 @@ class Detector(Model):
         with self._lock:
             twin._start(self._config, copied(self._engine))
         twin._encoder = self._encoder
+        return twin
+
+    def spawn(self) -> Self:
+        twin = object.__new__(type(self))
+        with self._lock:
+            self._mould = self._mould or Mould(self._engine)
+            cast, handle = self._mould.cast()
+            twin._start(self._config, cast)
+        twin._encoder, twin._handle = self._encoder, handle
         return twin
 
     def snapshot(self) -> Snapshot:
@@ -284,7 +297,7 @@ class Detector(Model):
     def __repr__(self) -> str:
         return f"<Detector {self._config.preset!r} after {self._engine.alarms.now['rows'][0]} rows>"
 
-    def _start(self, config: Config, engine: Engine) -> None:
+    def _start(self, config: Config, engine: Engine | Cast) -> None:
         self._lock = threading.RLock()  # the kernels release the GIL, and two at once would corrupt memory
         self._twin = self._encoder = None
         self._set_config(config)
@@ -305,13 +318,18 @@ class Detector(Model):
     def _set_alarms(self, alarms: Alarms) -> None:
         self._adopt(self._engine._replace(alarms=alarms))
 
-    def _adopt(self, engine: Engine) -> None:
-        self._engine, self._result = engine, engine.result
-        self._handle = self._step = self._twin_lead = None
+    @property
+    def _engine(self) -> Engine:
+        return self._state.stage() if isinstance(self._state, Cast) else self._state
+
+    def _adopt(self, state: Engine | Cast) -> None:
+        array = state.array if isinstance(state, Cast) else functools.partial(getattr, state)
+        self._state, self._result, self._seen = state, array("result"), array("seen")
+        self._handle = self._step = self._twin_lead = self._mould = None
 
     def _make_room(self) -> None:
-        self._engine = make_room(self._engine, self._config)
-        self._handle = Handle(self._engine)
+        self._state = make_room(self._engine, self._config)
+        self._handle = Handle(self._state)
 
     def _span(self, start: Any, end: Any) -> Span:
         return check_span(start, end, self._local, int(self._engine.seen["utc_offset"][0]))

@@ -107,7 +107,7 @@ class Fleet(Model):
             detector = self._detectors.get(key)
             if detector is None:
                 self._check_room([key])
-                detector = self._blank.copy()
+                detector = self._blank.spawn()
             result = detector.update(value, timestamp, learn)
             self._detectors[key] = detector
             self._last_row[key] = self._rows = self._rows + 1
@@ -201,7 +201,7 @@ class Fleet(Model):
         with self._lock:
             if key not in self._detectors:
                 self._check_room([key])
-                self._detectors[key], self._last_row[key] = self._blank.copy(), self._rows
+                self._detectors[key], self._last_row[key] = self._blank.spawn(), self._rows
             return self._detectors[key]
 
     def drop(self, key: Key) -> None:
@@ -284,7 +284,7 @@ class Fleet(Model):
                 call(self._detectors[key])
             else:
                 self._check_room([key])
-                call(detector := self._blank.copy())  # first, so that a refusal leaves no key behind
+                call(detector := self._blank.spawn())  # first, so that a refusal leaves no key behind
                 self._detectors[key], self._last_row[key] = detector, self._rows
 
     def _check_room(self, new_keys: Sequence[Key]) -> None:

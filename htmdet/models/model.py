@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -42,6 +42,10 @@ class Model(Saveable):
     @abstractmethod
     def score(self, batch: Batch, learn: bool = True) -> Scores:
         """Score the next rows. `run`, the commands and the integrations all come through here."""
+
+    def spawn(self) -> Self:
+        """`copy`, for a model that is never itself given rows and has many copies."""
+        return self.copy()
 
     def score_by_time(self, batch: Batch, learn: bool = True) -> Scores:
         """`score`, oldest first. The results are in the order given."""

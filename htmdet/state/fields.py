@@ -59,13 +59,13 @@ def own_arrays(stage: Any, prefix: str = "", scratch: bool = True) -> list[tuple
             found.append((path, array))
         return array
 
-    _changed(stage, note, prefix)
+    with_own_arrays(stage, note, prefix)
     return found
 
 
 def copied(stage: Any) -> Any:
     """The same state in arrays of its own."""
-    return _changed(stage, lambda _path, _mark, array: twin(array) if array.size else array)
+    return with_own_arrays(stage, lambda _path, _mark, array: twin(array) if array.size else array)
 
 
 def to_fields(stage: Any, in_use: Mapping[str, int] | None = None) -> Fields:
@@ -99,7 +99,7 @@ def loaded(blank: Any, saved: Fields, rows: int = 0, any_length: Collection[str]
         require(found.dtype == like.dtype and found.shape == shape, name)
         return found
 
-    stage = _changed(blank, load)
+    stage = with_own_arrays(blank, load)
     require(not unused, "list of arrays")
     return stage
 
@@ -135,11 +135,12 @@ def with_rows(stage: Any, rows: int) -> Any:
         had, length, place = array.shape[mark.axis], shape[mark.axis], [slice(None)] * array.ndim
         place[mark.axis] = slice(length - had, None) if mark.backwards else slice(had)
         larger = zeros(shape, array.dtype)
-        larger[...] = mark.blank
+        if mark.blank:  # zeros that are never written may take no memory
+            larger[...] = mark.blank
         larger[tuple(place)] = array
         return larger
 
-    return _changed(stage, grown)
+    return with_own_arrays(stage, grown)
 
 
 def require(condition: Any, what: str) -> None:
@@ -152,7 +153,7 @@ def within(array: np.ndarray, low: int, high: int) -> bool:
     return not array.size or bool(low <= array.min() and array.max() < high)
 
 
-def _changed(
+def with_own_arrays(
     stage: Any, change: Callable[[str, Any, np.ndarray], np.ndarray], prefix: str = "", shared: Any = ()
 ) -> Any:
     """The stage with `change(path, mark, array)` in place of each array that it does not share."""
@@ -161,7 +162,7 @@ def _changed(
         if isinstance(part := parts[at], np.ndarray):
             parts[at] = change(path, mark, part)
         elif hasattr(part, "_fields"):
-            parts[at] = _changed(part, change, path + ".", mark.names if mark else ())
+            parts[at] = with_own_arrays(part, change, path + ".", mark.names if mark else ())
     return tuple.__new__(stage.__class__, parts)
 
 

@@ -1,8 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from htmdet import Detector
+from htmdet import Detector, Fleet
 from htmdet.models.engine import layer_of, make_room
 from htmdet.state.fields import own_arrays
 
@@ -30,3 +32,15 @@ def test_a_full_default_detector_is_under_the_documented_cap():
     layer.memory.now[["segments", "words", "tiles"]] = segments, words, 1 + segments // 64 * words
     full = sum(array.nbytes for _, array in own_arrays(make_room(detector._engine, config)))
     assert detector.nbytes < full < 1_000_000, full
+
+
+def test_a_young_key_is_small_even_after_it_is_saved():
+    fleet, keys = Fleet(), np.arange(1, 101).repeat(5)
+    fleet.run([0], [1.0])
+    fleet.to_bytes()
+    tracemalloc.start()
+    fleet.run(keys, np.random.default_rng(0).normal(size=len(keys)))
+    fleet.to_bytes()
+    used = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert used / 100 < 40_000
