@@ -99,7 +99,7 @@ class SpatialPooler(PoolerView, Saveable):
     def reset(self) -> None:
         """Leave no column active. A pooler carries nothing else from step to step but what it has learnt."""
         with self._lock:
-            self._pooler.active[:] = 0
+            self._pooler.active[:] = self._pooler.settled[:] = 0
 
     def snapshot(self) -> Snapshot:
         with self._lock:

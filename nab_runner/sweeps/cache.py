@@ -15,10 +15,11 @@ from htmdet.state.atomic import replacing
 
 @functools.cache
 def code_version() -> str:
-    """Changes with any edit to the source, released or not, and with the libraries that do the arithmetic."""
+    """Changes with any edit to the source or the fitted weights, and with the libraries that do the arithmetic."""
     digest = hashlib.sha256(f"{version('numpy')} {version('numba')}".encode())
     for package in (encoders, htmdet, nab_runner):
-        for path in sorted(Path(package.__path__[0]).rglob("*.py"), key=Path.as_posix):
+        folder = Path(package.__path__[0])
+        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.json")], key=Path.as_posix):
             digest.update(path.read_text("utf-8").encode())
     return digest.hexdigest()
 

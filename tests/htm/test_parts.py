@@ -225,3 +225,10 @@ def test_a_tampered_state_is_refused_or_safe(data):
     assert (
         type(part).from_bytes(restored.to_bytes()).active_columns.tolist() == restored.active_columns.tolist()
     )
+
+
+def test_a_pooler_shows_its_columns_again_when_an_input_repeats_after_a_reset():
+    pooler = SpatialPooler(inputs=100, columns=128, active=5, learns=False)
+    columns = pooler.step(range(20)).tolist()
+    pooler.reset()
+    assert pooler.step(range(20)).tolist() == pooler.active_columns.tolist() == columns
