@@ -1,6 +1,5 @@
 """`htmdet evaluate`: how well the alarms in a file match the user's labels."""
 
-import sys
 import warnings
 from functools import partial
 from pathlib import Path
@@ -8,21 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-from htmdet.cli.options import (
-    AMBIGUOUS,
-    DayFirst,
-    DecimalMark,
-    Encoding,
-    Names,
-    Separator,
-    make_hints,
-    option,
-)
+from htmdet.cli.options import Names, expanding, file_options, given, option
 from htmdet.errors import ConfigError
+from htmdet.read.hints import Hints
+from htmdet.stream.console import say
 
 
+@expanding("hints", file_options, without=["values", "context", "keys", "each"])
 def evaluate(
     file: Annotated[Path, typer.Argument(metavar="SCORES", help="Alarms or scores, as from detect --out.")],
+    *,
     labels: Annotated[
         Path | None, option("Labels", "FILE", "A label for each row, or a start and an end for each event.")
     ] = None,
@@ -59,13 +53,8 @@ def evaluate(
         str | None, option("Columns", "COL", "Alarms, used if no threshold is asked for.")
     ] = None,
     score: Annotated[str | None, option("Columns", "COL", "Scores, for a threshold.")] = None,
-    time: Annotated[Names, option("Columns", "COL", "Timestamps; none for no time.")] = None,
     key: Annotated[str | None, option("Columns", "COL", "A column that names each row's series.")] = None,
-    day_first: DayFirst = None,
-    decimal: DecimalMark = None,
-    separator: Separator = None,
-    encoding: Encoding = None,
-    sheet: Annotated[str | None, option(AMBIGUOUS, "NAME", "The sheet of a workbook to read.")] = None,
+    hints: Hints,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
 ) -> None:
     """Measure a file's alarms against labels, beside random alarms and an endless one."""
@@ -74,11 +63,7 @@ def evaluate(
     from htmdet.evaluate.show import print_json, table_text
     from htmdet.evaluate.thresholds import fixed_threshold
 
-    tuning: dict[str, Any] = {
-        name: value
-        for name, value in (("floor", floor), ("prune", prune), ("smooth", smooth))
-        if value is not None
-    }
+    tuning = given(floor=floor, prune=prune, smooth=smooth)
     rules: dict[str, Any] = {}
     if threshold is not None:
         rules["--threshold"] = partial(fixed_threshold, level=threshold)
@@ -95,20 +80,12 @@ def evaluate(
     rule = next(iter(rules.values()), None)
     if score and not rule:
         raise ConfigError("--score needs --threshold, --budget or --dynamic")
-    hints = make_hints(
-        day_first,
-        separator,
-        time=time or (),
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-    )
 
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
         request = Request(file, labels, ranges or (), hints, score, alarm, label, key, rule, merge, min_rows)
         streams, levels = read_streams(request)
     for remark in dict.fromkeys(str(remark.message) for remark in remarks):
-        print(f"htmdet: {remark}", file=sys.stderr)
+        say(remark)
     if window is not None:
         streams = [stream._replace(window=window) for stream in streams]
     table = compare({"detector": streams}, merge=merge)

@@ -1,6 +1,9 @@
 """Options that several subcommands share."""
 
+import functools
+import inspect
 import tomllib
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,36 +21,12 @@ def option(panel: str, metavar: str | None, help: str, *names: str, **more: Any)
 AMBIGUOUS = "When a file is ambiguous"
 Names = list[str] | None
 ReportPath = Annotated[Path | None, option("Output", "FILE", "Write an HTML page that works offline.")]
-DayFirst = Annotated[
-    bool | None, option(AMBIGUOUS, None, "How to read 01/02/2024.", "--day-first/--month-first")
-]
-DecimalMark = Annotated[str | None, option(AMBIGUOUS, "MARK", "The decimal mark: . or ,")]
-Separator = Annotated[str | None, option(AMBIGUOUS, "CHAR", "What parts the columns: a character, or tab.")]
-Encoding = Annotated[str | None, option(AMBIGUOUS, "NAME", "UTF-8, UTF-16 and Windows-1252 need no option.")]
 
 State = Annotated[
     Path | None, option("State", "FILE", "Resume from this file, skip rows it has seen, and save to it.")
 ]
 SaveEvery = Annotated[float, option("State", "SECONDS", "Least time between saves of --state.", min=0)]
 
-Direction = Annotated[
-    str | None, option("Rules", "WAY", "Alarm only on values that are up, or down; or both.")
-]
-MinChange = Annotated[
-    str | None, option("Rules", "SIZE", "Least distance from the expected value, such as 5 or 10%.")
-]
-MinDuration = Annotated[
-    str | None, option("Rules", "SPAN", "How long it must stay wrong, such as 20min, or a number of rows.")
-]
-NoData = Annotated[str | None, option("Rules", "SPAN", "Alarm when no value has come for this long: 30min.")]
-Sensitivity = Annotated[
-    str | None, option("Rules", "LEVEL", "low, default or high, or a number from 0 to 1.")
-]
-AlarmsPerDay = Annotated[str | None, option("Rules", "N", "Move the threshold to give about this many.")]
-Timezone = Annotated[
-    str | None,
-    option("Rules", "ZONE", "Whose clock the series follow, such as Europe/Berlin, for UTC stamps."),
-]
 RulesPath = Annotated[
     Path | None, option("Rules", "FILE", "Rules and silences by pattern, in TOML; reread when it changes.")
 ]
@@ -86,9 +65,87 @@ def named_settings(changes: Names) -> dict[str, Any]:
     return settings
 
 
-def make_hints(day_first: bool | None, separator: str | None, **as_given: Any) -> Hints:
-    return Hints(
-        date_order={True: "dmy", False: "mdy", None: None}[day_first],
-        separator="\t" if separator in ("tab", r"\t") else separator,
-        **as_given,
-    )
+def rule_options(
+    direction: Annotated[
+        str | None, option("Rules", "WAY", "Alarm only on values that are up, or down; or both.")
+    ] = None,
+    min_change: Annotated[
+        str | None, option("Rules", "SIZE", "Least distance from the expected value, such as 5 or 10%.")
+    ] = None,
+    min_duration: Annotated[
+        str | None,
+        option("Rules", "SPAN", "How long it must stay wrong, such as 20min, or a number of rows."),
+    ] = None,
+    no_data: Annotated[
+        str | None, option("Rules", "SPAN", "Alarm when no value has come for this long: 30min.")
+    ] = None,
+    sensitivity: Annotated[
+        str | None, option("Rules", "LEVEL", "low, default or high, or a number from 0 to 1.")
+    ] = None,
+    alarms_per_day: Annotated[
+        str | None, option("Rules", "N", "Move the threshold to give about this many.")
+    ] = None,
+    timezone: Annotated[
+        str | None,
+        option("Rules", "ZONE", "Whose clock the series follow, such as Europe/Berlin, for UTC stamps."),
+    ] = None,
+) -> dict[str, Any]:
+    return given(**locals())
+
+
+def file_options(
+    time: Annotated[
+        Names, option("Columns", "COL", "Timestamps. Twice for a date and a clock; none for no time.")
+    ] = None,
+    values: Annotated[
+        Names, option("Columns", "COL", "A column to score. Repeat it for several.", "--value")
+    ] = None,
+    context: Annotated[
+        Names, option("Columns", "COL", "A column that informs the prediction but raises no alarm.")
+    ] = None,
+    keys: Annotated[
+        Names,
+        option("Columns", "COL", "A column that names each row's series; none for one series.", "--key"),
+    ] = None,
+    each: Annotated[
+        bool,
+        option("Columns", None, "The columns are unrelated: score each as a series of its own.", "--each"),
+    ] = False,
+    day_first: Annotated[
+        bool | None, option(AMBIGUOUS, None, "How to read 01/02/2024.", "--day-first/--month-first")
+    ] = None,
+    time_format: Annotated[
+        str | None, option(AMBIGUOUS, "FORMAT", "As for strptime, or s, ms, us, ns or serial.")
+    ] = None,
+    decimal: Annotated[str | None, option(AMBIGUOUS, "MARK", "The decimal mark: . or ,")] = None,
+    separator: Annotated[
+        str | None, option(AMBIGUOUS, "CHAR", "What parts the columns: a character, or tab.")
+    ] = None,
+    encoding: Annotated[
+        str | None, option(AMBIGUOUS, "NAME", "UTF-8, UTF-16 and Windows-1252 need no option.")
+    ] = None,
+    sheet: Annotated[str | None, option(AMBIGUOUS, "NAME", "The sheet of a workbook to read.")] = None,
+) -> Hints:
+    date_order = {True: "dmy", False: "mdy", None: None}[day_first]
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    columns = time or (), values or (), context or (), keys or ()
+    return Hints(*columns, date_order, time_format, decimal, separator, encoding, sheet, each)
+
+
+def expanding(name: str, group: Callable[..., Any], without: Collection[str] = ()) -> Callable[[Any], Any]:
+    """Give a command the options of `group` in place of its parameter `name`, which gets their result."""
+    shared = [each for each in inspect.signature(group).parameters.values() if each.name not in without]
+
+    def decorate(command: Any) -> Any:
+        @functools.wraps(command)
+        def expanded(**options: Any) -> Any:
+            gathered = group(**{each.name: options.pop(each.name) for each in shared})
+            return command(**options, **{name: gathered})
+
+        own = inspect.signature(command).parameters.values()
+        parameters = (new for each in own for new in (shared if each.name == name else [each]))
+        signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
+        expanded.__signature__ = signature  # type: ignore[attr-defined]
+        return expanded
+
+    return decorate

@@ -7,22 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from htmdet.cli.options import (
-    AlarmsPerDay,
-    Direction,
-    Events,
-    MinChange,
-    MinDuration,
-    Names,
-    NoData,
-    Notify,
-    RulesPath,
-    SaveEvery,
-    Sensitivity,
-    State,
-    Timezone,
-    given,
-)
+from htmdet.cli.options import Events, Names, Notify, RulesPath, SaveEvery, State, expanding, rule_options
 from htmdet.errors import ConfigError, import_extra
 
 TOKEN_VARIABLE = "HTMDET_PROMETHEUS_TOKEN"
@@ -54,11 +39,13 @@ def duration(explanation: str) -> Any:
     return typer.Option(metavar="DURATION", help=explanation)
 
 
+@expanding("settings", rule_options)
 def prometheus(
     url: Annotated[
         str, typer.Argument(help="The server, such as http://localhost:9090, with any ?parameters it needs.")
     ],
     query: Annotated[str, typer.Argument(help="PromQL. Each series that it returns gets a detector.")],
+    *,
     step: Annotated[str, duration("Time between samples; no less than the scrape interval.")] = "1m",
     history: Annotated[str, duration("How far back to start learning.")] = "21d",
     listen: Annotated[str, typer.Option(metavar="[HOST:]PORT", help="Serve /metrics.")] = "127.0.0.1:9478",
@@ -75,13 +62,7 @@ def prometheus(
     ] = False,
     state: State = None,
     save_every: SaveEvery = 300.0,
-    direction: Direction = None,
-    min_change: MinChange = None,
-    min_duration: MinDuration = None,
-    no_data: NoData = None,
-    sensitivity: Sensitivity = None,
-    alarms_per_day: AlarmsPerDay = None,
-    timezone: Timezone = None,
+    settings: dict[str, Any],
     rules: RulesPath = None,
     events: Events = None,
     notify: Notify = None,
@@ -107,15 +88,6 @@ def prometheus(
     asked, held = Query(query, *spans, max_series, once, accept_partial), milliseconds(hold)
     terminal = Terminal(sys.stderr if is_standard_output(events) else sys.stdout, at_once=not once)
     sinks = [terminal, *delivery_sinks(events, notify or (), query)]
-    settings = given(
-        direction=direction,
-        min_change=min_change,
-        min_duration=min_duration,
-        no_data=no_data,
-        sensitivity=sensitivity,
-        alarms_per_day=alarms_per_day,
-        timezone=timezone,
-    )
     with Runner(PrometheusSource.name, RunOptions(state, save_every, settings, rules)) as runner:
         source = PrometheusSource(endpoint, asked, runner)
         exit_code = runner.run(source, sinks if once else [*sinks, Exporter(source, listen, held)])

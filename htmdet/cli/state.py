@@ -7,17 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from htmdet.cli.options import (
-    AlarmsPerDay,
-    Direction,
-    MinChange,
-    MinDuration,
-    NoData,
-    RulesPath,
-    Sensitivity,
-    Timezone,
-    given,
-)
+from htmdet.cli.options import RulesPath, expanding, rule_options
 from htmdet.stream.console import printable, say
 
 MOST_SERIES = 50
@@ -108,15 +98,10 @@ def silence(
 
 
 @state.command()
+@expanding("changes", rule_options)
 def configure(
     file: File,
-    direction: Direction = None,
-    min_change: MinChange = None,
-    min_duration: MinDuration = None,
-    no_data: NoData = None,
-    sensitivity: Sensitivity = None,
-    alarms_per_day: AlarmsPerDay = None,
-    timezone: Timezone = None,
+    changes: dict[str, Any],
     rules: RulesPath = None,
     key: Key = None,
     channel: Channel = None,
@@ -124,15 +109,6 @@ def configure(
     """Change its rules. The word none clears one."""
     from htmdet.stream import state_file
 
-    changes = given(
-        direction=direction,
-        min_change=min_change,
-        min_duration=min_duration,
-        no_data=no_data,
-        sensitivity=sensitivity,
-        alarms_per_day=alarms_per_day,
-        timezone=timezone,
-    )
     with state_file.editing(file) as saved:
         state_file.configure(saved, changes, rules, key, channel)
     say(f"{file} keeps what it has learnt, and has the new rules")

@@ -1,34 +1,22 @@
 """`htmdet tune`: choose the sensitivity and rules from the user's labels."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from htmdet.cli.options import (
-    AMBIGUOUS,
-    DayFirst,
-    DecimalMark,
-    Direction,
-    Encoding,
-    MinChange,
-    MinDuration,
-    Names,
-    NoData,
-    Sensitivity,
-    Separator,
-    Timezone,
-    given,
-    make_hints,
-    option,
-)
+from htmdet.cli.options import Names, expanding, file_options, given, option, rule_options
 from htmdet.errors import ConfigError
+from htmdet.read.hints import Hints
 from htmdet.stream.console import say
 from htmdet.stream.files import STANDARD, refuse_overlap
 
 
+@expanding("hints", file_options, without=["each"])
+@expanding("rules", rule_options, without=["alarms_per_day"])
 def tune(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The values, as for detect.")],
+    *,
     labels: Annotated[
         Path | None,
         option("Labels", "FILE", "A start and an end for each incident, or a label for each row."),
@@ -54,22 +42,8 @@ def tune(
         float | None,
         option("Choosing", "COST", "Of a false incident, where a missed one costs 1; 0.25 by default."),
     ] = None,
-    direction: Direction = None,
-    min_change: MinChange = None,
-    min_duration: MinDuration = None,
-    no_data: NoData = None,
-    sensitivity: Sensitivity = None,
-    timezone: Timezone = None,
-    time: Annotated[Names, option("Columns", "COL", "Timestamps; none for no time.")] = None,
-    value: Annotated[Names, option("Columns", "COL", "A column to score. Repeat it for several.")] = None,
-    context: Annotated[Names, option("Columns", "COL", "A column that informs but raises no alarm.")] = None,
-    key: Annotated[Names, option("Columns", "COL", "A column that names each row's series.")] = None,
-    day_first: DayFirst = None,
-    time_format: Annotated[str | None, option(AMBIGUOUS, "FORMAT", "As for detect.")] = None,
-    decimal: DecimalMark = None,
-    separator: Separator = None,
-    encoding: Encoding = None,
-    sheet: Annotated[str | None, option(AMBIGUOUS, "NAME", "The sheet of a workbook to read.")] = None,
+    rules: dict[str, Any],
+    hints: Hints,
 ) -> None:
     """Choose the sensitivity and rules from your labelled incidents, and write a file for --rules.
 
@@ -81,26 +55,6 @@ def tune(
         refuse_overlap({name: source, "--out": out})
     if out and not out.parent.is_dir():  # found out now, not after every run
         raise ConfigError(f"{out}: its folder does not exist")
-    hints = make_hints(
-        day_first,
-        separator,
-        time=time or (),
-        values=value or (),
-        context=context or (),
-        keys=key or (),
-        time_format=time_format,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-    )
-    rules = given(
-        direction=direction,
-        min_change=min_change,
-        min_duration=min_duration,
-        no_data=no_data,
-        sensitivity=sensitivity,
-        timezone=timezone,
-    )
     from pydantic_core import to_json
 
     from htmdet.presets import make_config
