@@ -37,6 +37,8 @@ def blaming(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{path}: out of memory") from None
 
 
 def pick(table: Table, asked: str | None, fits: Callable[[Column], bool], option: str) -> Column | None:

@@ -1,7 +1,8 @@
-"""What every format is read into: pieces of a table of text.
+"""What every format is read into: pieces of a table.
 
-A piece is an Arrow table with a column for each field, and LINE and FAULT beside them. A null is a cell that
-its line lacks. RAW holds lines that an output may pass on.
+A piece is an Arrow table with a column for each field, and LINE and FAULT beside them. A column holds text,
+unless its format knows numbers and times. Null text is a cell that its line lacks. RAW holds lines that an
+output may pass on.
 """
 
 from collections import Counter
@@ -20,10 +21,12 @@ LINE, FAULT, RAW = "\0line", "\0fault", "\0raw"
 
 @dataclass
 class Content:
-    """The pieces are read as they are asked for, and the rest may fill in meanwhile."""
+    """The pieces are read as they are asked for, and may add remarks."""
 
     format: str
-    pieces: Iterator[pa.Table] = field(default_factory=lambda: iter(()))
+    pieces: Iterator[pa.Table]
+    live: bool = False
+    """Whether the pieces come from a pipe that must not be waited on."""
     separator: str = ","
     series: list[str] = field(default_factory=list)
     """The columns that the format itself says tell series apart."""
@@ -46,6 +49,12 @@ def unique_names(names: Sequence[str]) -> list[str]:
     ]
 
 
+def joined(pieces: Sequence[pa.Table]) -> pa.Table:
+    """One piece. A field of JSON may hold numbers in one and text in the next, so all become text."""
+    texts = (piece.cast(pa.schema(dict.fromkeys(piece.column_names, pa.string()))) for piece in pieces)
+    return pa.concat_tables(texts, promote_options="default")
+
+
 def flags(mask: pa.Array) -> np.ndarray:
     return np.array(mask.fill_null(False))
 
@@ -54,5 +63,10 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return flags(pc.match_substring_regex(cells, pattern))
 
 
-def trimmed(cells: pa.Array) -> pa.Array:
-    return pc.utf8_trim_whitespace(cells).fill_null("")
+def as_text(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+
+
+def spread(items: Any, count: int = 30) -> Any:
+    """About `count` items, from all through."""
+    return items[:: max(1, len(items) // count)]

@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from htmdet.errors import InputError
-from htmdet.read.cells import FAULT, LINE, RAW, Content, trimmed
+from htmdet.read.cells import FAULT, LINE, RAW, Content, as_text, spread
 from htmdet.read.dates import time_kind
 from htmdet.read.hints import Hints
 from htmdet.read.json_records import JSON_LINES
-from htmdet.read.layout import spread
 from htmdet.read.limits import check_width
 from htmdet.read.names import is_time_name
-from htmdet.read.numbers import MISSING, TRUTH, Marks, NumberReader, proven_decimal, unit_of, usual_unit
+from htmdet.read.numbers import MISSING, TRUTH, parse_number, proven_decimal, unit_of, usual_unit
 from htmdet.read.spool import Spool
 from htmdet.read.text import Lines
+from htmdet.read.values import NumberReader
 
 SAMPLE_CELLS = 100
 SAMPLE_PIECES = 4
@@ -62,9 +62,7 @@ class Column:
 
     @cached_property
     def reader(self) -> NumberReader:
-        table = self.table
-        marks = Marks(table.content.separator, lambda: table.decimal, table.remark)
-        return NumberReader(self.label, self.sample, table.hints.decimal, marks)
+        return NumberReader(self)
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -73,7 +71,9 @@ class Column:
 
     @cached_property
     def whole(self) -> bool:
-        return self.kind == "number" and not (rough_numbers(self.sample) % 1).any()
+        return self.kind == "number" and not any(
+            (rough_numbers(each) % 1).any() for each in (self.head[:5], self.sample)
+        )
 
     @property
     def steps(self) -> np.ndarray:
@@ -103,13 +103,12 @@ class Table:
         hints: Hints,
         on_wait: Callable[[], None] = lambda: None,
         lines: Lines | None = None,
-        live: bool = False,
     ) -> None:
-        self.content, self.hints, self._lines, self.live = content, hints, lines, live
-        self.remark, self.rows = content.remarks.append, 0
+        self.content, self.hints, self._lines, self.live = content, hints, lines, content.live
+        self.rows, self._unread, self._remarked = 0, filter(len, content.pieces), set[str]()
         self.by_label: dict[str, Column] = {}
-        self.kept: Spool | list[pa.Table] = [] if live else Spool()
-        for number, piece in enumerate(content.pieces, 1):
+        self.kept: Spool | list[pa.Table] = [] if self.live else Spool()
+        for number, piece in enumerate(self._unread, 1):
             self.add_columns(piece)
             for column in self.by_label.values():
                 if len(column.sample) < SAMPLE_CELLS or number.bit_count() == 1:
@@ -117,30 +116,44 @@ class Table:
             self.kept.append(piece)
             self.rows += len(piece)
             on_wait()
-            if live:
+            if self.live:
                 break
         if not self.rows:
             raise InputError("it has a header but no rows")
         self.columns = list(self.by_label.values())
 
-    def add_columns(self, piece: pa.Table) -> None:
-        for label in piece.column_names:
-            if label not in self.by_label and label not in (LINE, FAULT, RAW):
-                self.by_label[label] = Column(self, label, len(self.by_label))
-        check_width(len(self.by_label))
+    def remark(self, text: str) -> None:
+        """Each is made once."""
+        if text not in self._remarked:
+            self._remarked.add(text)
+            self.content.remarks.append(text)
+
+    def take_remarks(self) -> list[str]:
+        taken, self.content.remarks[:] = list(self.content.remarks), []
+        return taken
+
+    def add_columns(self, piece: pa.Table) -> list[Column]:
+        """Returns those that are new."""
+        new = [
+            name
+            for name in piece.column_names
+            if name not in self.by_label and name not in (LINE, FAULT, RAW)
+        ]
+        check_width(len(self.by_label) + len(new))
+        return [self.by_label.setdefault(name, Column(self, name, len(self.by_label))) for name in new]
 
     @property
     def cut_line(self) -> int | None:
         return self._lines.cut_line if self._lines else None
 
-    def sample(self) -> pa.Table:
+    def sample(self) -> list[pa.Table]:
         """Runs of rows from the start, and from all through the rest."""
         count = len(self.kept)
         chosen = {*range(count)[:SAMPLE_PIECES], *np.linspace(0, count - 1, SAMPLE_PIECES + 2, dtype=int)}
-        return pa.concat_tables([self.kept[piece] for piece in sorted(chosen)], promote_options="default")
+        return [self.kept[piece] for piece in sorted(chosen)]
 
     def pieces(self) -> Iterator[pa.Table]:
-        return chain(self.kept, self.content.pieces)
+        return chain(self.kept, self._unread)
 
     @cached_property
     def decimal(self) -> str | None:
@@ -148,7 +161,7 @@ class Table:
         readings = (
             column for column in self.columns if column.kind == "number" and not is_time_name(column.name)
         )
-        marks = {proven_decimal(pa.array(column.sample)) for column in readings} - {None}
+        marks = {proven_decimal(column.sample) for column in readings} - {None}
         return marks.pop() if len(marks) == 1 else None
 
     def find(self, name: str) -> Column:
@@ -167,15 +180,12 @@ class Table:
 
 
 def present(cells: pa.Array) -> list[str]:
-    return [text for text in trimmed(cells).to_pylist() if not MISSING.match(text)]
+    return [text for text in as_text(cells).to_pylist() if not MISSING.match(text)]
 
 
 def rough_numbers(texts: list[str]) -> np.ndarray:
-    try:
-        numbers = np.array(texts, float)
-    except ValueError:
-        cells = pa.array(texts, pa.string())
-        numbers, _ = NumberReader("", texts, proven_decimal(cells) or ".").read(cells)
+    decimal = proven_decimal(texts) or "."
+    numbers = np.array([found[0] for text in texts if (found := parse_number(text, decimal))])
     return numbers[np.isfinite(numbers)]
 
 

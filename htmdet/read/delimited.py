@@ -1,98 +1,105 @@
-"""CSV and its kin, split into cells by Arrow."""
+"""CSV and its kin: which character parts the cells, and the lines split by it."""
 
+import csv
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
-from htmdet.read.cells import Content, flags, make_piece, matches, unique_names
-from htmdet.read.layout import ONE_COLUMN, TYPED, Layout, is_comment, kind_of, split_line
-from htmdet.read.records import Records, split_records
+from htmdet.errors import InputError
+from htmdet.read.cells import Content, flags, spread
+from htmdet.read.grid import Grid, grid_content
+from htmdet.read.header import BLANKS, HEAD_ROWS, TYPED, is_comment, kind_of
+from htmdet.read.hints import Hints
 
-TOTAL = r"(grand |sub-?)?(totals?|sum|summe|gesamt|average|avg|mean|min(imum)?|max(imum)?):?"
-LACKING = "\x1e"
-
-
-def delimited_content(blocks: Iterable[str], layout: Layout, live: bool) -> Content:
-    content = Content("csv", separator=layout.separator)
-    names = unique_names(layout.names)
-    for line, text in layout.above.items():
-        if text.startswith("#group,"):  # InfluxDB's annotation
-            grouped = (name for name, flag in zip(names, text.split(","), strict=False) if flag == "true")
-            content.series = [name for name in grouped if name not in ("_start", "_stop")]
-        elif layout.header and line > layout.header and re.search(r"\w", text):
-            content.remarks.append(f"line {line} is taken for part of the header")
-
-    def pieces() -> Iterator[pa.Table]:
-        for records in split_records(blocks, layout.separator, live):
-            records = records.filter(records.lines >= layout.first_row)
-            records = records.filter(are_rows(records, layout, content.remarks))
-            if len(records.lines):
-                yield split_cells(records, names, layout.separator)
-
-    content.pieces = pieces()
-    return content
+ONE_COLUMN = "\x1f"
+STATED = re.compile(r'(?i) *"?sep=([ -~\t])"?[,;\t]*(?=\n)')  # for Excel
 
 
-def are_rows(records: Records, layout: Layout, remarks: list[str]) -> np.ndarray:
-    """False for blank lines, comments, totals and a repeated header."""
-    mark = f"\\x{ord(layout.separator):02x}"
-    padding = r"[\s]" if layout.separator == ONE_COLUMN else rf'[\s"{mark}]'
-    aside = matches(records.texts, rf'(?i)^({padding}*$|#|```|{padding}*{TOTAL}[" ]*{mark})')
-    for row in np.flatnonzero(aside):
-        if re.search(r"\w", text := records.texts[row].as_py()):
-            aside[row] = (is_comment(text) or text[0] != "#") and not names_a_series(text, layout)
-            if aside[row] and not is_comment(text):
-                remarks.append(f"line {records.lines[row]} is taken for a total, and left out")
-    if layout.header:
-        aside |= flags(pc.equal(pc.utf8_ltrim(records.texts, "\ufeff"), layout.above[layout.header]))
-    return ~aside
+def delimited_content(head: str, blocks: Iterable[str], hints: Hints, live: bool) -> Content:
+    if stated := STATED.match(head):
+        head = head[stated.end() :]
+    separator = hints.separator or (stated[1] if stated else find_separator(head, hints.decimal))
+    first = next(split_rows([head], separator, live=True))
+    return grid_content("csv", first, split_rows(chain([head], blocks), separator, live), live, separator)
 
 
-def names_a_series(text: str, layout: Layout) -> bool:
-    """A series may be called "max" or "#web". Its rows, unlike a total, have their time."""
-    kinds = list(map(kind_of, split_line(text, layout.separator)))
-    pairs = [pair for pair in zip(layout.kinds, kinds, strict=False) if pair[0] in TYPED]
-    stamps = [pair for pair in pairs if pair[0] == "time"] or pairs[:1]
-    return layout.kinds[0] == "text" and any(usual == kind for usual, kind in stamps)
+def split_rows(blocks: Iterable[str], separator: str, live: bool) -> Iterator[Grid]:
+    """Without blank lines. Of a file, lines whose quote is still open wait for the next block."""
+    first, rest = 1, ""
+    for block in chain(blocks, [""]):
+        text = rest + block
+        if separator == BLANKS:
+            text = re.sub(r"(:\d\d) ([AP]M)\b", r"\1\2", re.sub(r"[ \t]+", " ", text))
+        lines = pc.utf8_trim(pc.split_pattern(pa.array([text]), "\n").values[:-1], " ")
+        if '"' in text:
+            rows, done = split_quoted(lines, separator, may_wait=bool(block) and not live)
+            yield Grid.of({first + at: cells for at, cells in rows.items() if cells != ()})
+        else:
+            done, cells = len(lines), pc.split_pattern(lines, separator)
+            yield Grid(np.arange(first, first + done), cells).filter(flags(pc.not_equal(lines, "")))
+        first, rest = first + done, "".join(f"{line}\n" for line in lines[done:].to_pylist())
 
 
-def split_cells(records: Records, names: list[str], separator: str) -> pa.Table:
-    width, texts = len(names), records.texts
-    widths: dict[int, int] = {}
-    faults = dict.fromkeys(np.flatnonzero(records.broken).tolist(), "its quotes do not match")
+def split_quoted(texts: pa.Array, separator: str, may_wait: bool) -> tuple[dict[int, Any], int]:
+    """The cells by line, and how many lines they took. A stray quote spoils only its own line."""
+    mark = f"\\x{ord(separator):02x}"
+    padded = pc.replace_substring_regex(texts, f'" +({mark})', r'"\1')
+    lines, rows, done = pc.binary_join_element_wise(padded, "\n", "").to_pylist(), dict[int, Any](), 0
+    while (start := done) < len(lines):
+        rest = map(lines.__getitem__, range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                rows[done], done = tuple(cells), start + reader.line_num
+        except csv.Error:
+            if may_wait and start + reader.line_num == len(lines):
+                break
+            rows[done], done = None, done + 1
+    return rows, done
 
-    def parse(texts: pa.Array) -> pa.Table:
-        data = pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "\n")[0].as_buffer()
-        return csv.read_csv(
-            pa.BufferReader(data),
-            csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-            csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=note_width),
-            csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[LACKING],
-                strings_can_be_null=True,
-            ),
-        )
 
-    def note_width(row: csv.InvalidRow) -> str:
-        widths[row.number - 1] = row.actual_columns
-        return "skip"
+def find_separator(head: str, decimal: str | None) -> str:
+    """The one that leaves most of the text as numbers and times."""
+    body = [
+        line.strip(" ") for line in head.split("\n", HEAD_ROWS)[:-1] if line.strip() and not is_comment(line)
+    ]
+    present = [each for each in "\t;|," if 3 * sum(each in line for line in body) >= len(body)]
 
-    nothing = separator.join(LACKING * width)
-    table = parse(texts := pc.if_else(records.broken, nothing, texts) if faults else texts)
-    if widths:
-        mended = texts.to_pylist()
-        for row, found in widths.items():
-            if found < width:
-                mended[row] += (separator + LACKING) * (width - found)
-            elif not "".join((parts := mended[row].rsplit(separator, found - width))[1:]).strip(' "'):
-                mended[row] = parts[0] or '""'
-            else:
-                mended[row], faults[row] = nothing, f"it has {found} cells, not {width}"
-        table = parse(pa.array(mended, pa.string()))
-    return make_piece(dict(zip(names, table.columns, strict=True)), records.lines, faults)
+    def typed_size(separator: str) -> int:
+        rows = next(split_rows(["\n".join(body) + "\n"], separator, live=True)).cells
+        cells = (cell for row in spread(rows[::-1]).to_pylist() for cell in (row or ())[:200])
+        return sum(len(cell) + 1 for cell in cells if kind_of(cell) in TYPED)
+
+    # Blanks are a last resort, for they also stand inside dates and names.
+    best = max([*present, ONE_COLUMN] if present else [ONE_COLUMN, BLANKS], key=typed_size)
+    if best == "," and typed_size(ONE_COLUMN) >= 0.9 * typed_size(",") > 0:
+        return "," if comma_parts_columns(body, decimal) else ONE_COLUMN
+    return best
+
+
+def comma_parts_columns(body: list[str], decimal: str | None) -> bool:
+    """For lines such as 12,5, which may be one number or two."""
+    rows = [line for line in body if kind_of(line.strip('"')) in TYPED]
+    header = body[: body.index(rows[0])][-1:] if rows else []
+    if not rows or (header and "," in header[0]):
+        return True
+    if decimal == "," or any("," not in row or row[0] == '"' for row in rows):
+        return False
+    starts = [row.partition(",")[0] for row in rows]
+    if kind_of(starts[0]) == "time" or re.fullmatch(r"\d{10,}", starts[0]):
+        return True
+    if header or "." in "".join(starts):
+        return False
+    counts = [int(start) for start in starts if start.isdecimal() and len(start) < 20]
+    steps = {after - before for before, after in pairwise(counts)}
+    if decimal == "." or (len(counts) > 2 and len(steps) == 1 and 0 not in steps):
+        return True
+    raise InputError(
+        f"{rows[0]!r} could be one number or several: "
+        "pass --decimal , if its comma marks decimals, --separator , if it parts columns"
+    )

@@ -19,6 +19,8 @@ class Hints:
     encoding: str | None = None
     sheet: str | None = None
     each: bool = False
+    takes_late: bool = False
+    """Whether `values` are only what a state began with, so that other readings are scored too."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

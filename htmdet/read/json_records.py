@@ -1,12 +1,14 @@
 """JSON Lines, and JSON documents that hold a table or several series. Nested fields get dotted names."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+from pydantic_core import from_json
 
 from htmdet.errors import InputError
 from htmdet.read.cells import Content, make_piece
@@ -14,23 +16,29 @@ from htmdet.read.dates import time_kind
 from htmdet.read.limits import MAX_JSON, check_width
 
 Record = dict[str, Any]
-Found = tuple[list[Record], Record, str]  # rows, the fields beside them, and their path
-JSON_LINES, DOCUMENT = "json lines", "json"
+JSON_LINES = "json lines"
 MOST_CELLS = 50_000_000  # in one piece, where nearly every record has fields of its own
-# Numbers stay as they were written, so that nanosecond epochs keep their digits.
-parse = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False).decode
+FEW = 10  # a list this short may be a detail of a record, such as its tags
 
 
-def as_record(node: Any) -> Record | None:
+class Found(NamedTuple):
+    rows: list[Record]
+    labels: Record
+    """The fields beside the list."""
+    path: str
+
+
+def as_record(node: Any, names: Iterable[Any] = ()) -> Record | None:
     if isinstance(node, list):
-        return {f"column {number}": cell for number, cell in enumerate(node, 1)}
+        numbered = (f"column {number}" for number in range(1, len(node) + 1))
+        return dict(zip(map(str, names or numbered), node, strict=False))
     return node if isinstance(node, dict) else None
 
 
 def parse_record(line: str) -> Record | None:
     try:
-        return as_record(parse(line.rstrip(", \t")))
-    except (ValueError, RecursionError):
+        return as_record(from_json(line.rstrip(", \t")))
+    except ValueError:
         return None
 
 
@@ -39,41 +47,55 @@ def is_aside(line: str) -> bool:
 
 
 def columns_of(records: list[Record], prefix: str = "") -> dict[str, pa.Array]:
-    names, columns = dict.fromkeys(chain.from_iterable(records)), {}
+    names, columns = dict.fromkeys(chain.from_iterable(records)), dict[str, pa.Array]()
     check_width(len(names))
     if len(names) * len(records) > MOST_CELLS:
         raise InputError(f"its records have {len(names):,} different fields: put the names in a field")
     for name in names:
-        cells, name = [record.get(name) for record in records], as_text(prefix + name)
-        try:
-            columns[name] = pa.array(cells, pa.string()).fill_null("")
-        except (pa.ArrowException, UnicodeError):
-            texts = ["" if isinstance(cell, dict) else as_text(cell) for cell in cells]
-            columns |= {name: pa.array(texts)} if any(texts) else {}
-            if name.count(".") < 100:
-                columns |= columns_of([cell if isinstance(cell, dict) else {} for cell in cells], f"{name}.")
+        cells = [record.get(name) for record in records]
+        if dict in (kinds := set(map(type, cells)) - {type(None)}):
+            columns |= columns_of([cell if type(cell) is dict else {} for cell in cells], f"{prefix}{name}.")
+            cells = [None if type(cell) is dict else cell for cell in cells]
+        if kinds != {dict}:
+            columns[prefix + name] = to_column(cells, kinds)
     return columns
 
 
-def as_text(cell: Any) -> str:
-    text = "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell)
-    return text.encode(errors="backslashreplace").decode()  # JSON can spell half a surrogate pair
+def to_column(cells: list[Any], kinds: set[type]) -> pa.Array:
+    if kinds <= {str}:
+        return pa.array(cells, pa.string()).fill_null("")
+    with suppress(pa.ArrowInvalid, OverflowError):  # a whole number that Arrow cannot hold exactly
+        if kinds <= {int, float}:
+            return pa.array(cells, pa.float64() if float in kinds else pa.int64())
+    return pa.array(["" if cell is None else str(cell) for cell in cells])
 
 
-def json_lines_content(blocks: Iterable[str]) -> Content:
+def json_lines_content(blocks: Iterable[str], live: bool) -> Content:
     def pieces() -> Iterator[pa.Table]:
         first = 1
         for block in blocks:
-            lines = enumerate(block.split("\n"), first)
-            records = {number: parse_record(line) for number, line in lines if not is_aside(line)}
-            faults = {
-                row: "it is not a JSON object" for row, each in enumerate(records.values()) if each is None
-            }
-            if records:
-                yield make_piece(columns_of([each or {} for each in records.values()]), list(records), faults)
-            first += block.count("\n")
+            yield to_piece(block, np.arange(first, first := first + block.count("\n")))
 
-    return Content(JSON_LINES, pieces())
+    return Content(JSON_LINES, pieces(), live)
+
+
+def to_piece(block: str, numbers: np.ndarray) -> pa.Table:
+    with suppress(ValueError):  # sound lines are parsed faster together
+        records = from_json("[" + block[:-1].replace("\n", ",") + "]", cache_strings="keys")
+        if len(records) == len(numbers) and set(map(type, records)) == {dict}:
+            return make_piece(columns_of(records), numbers)
+    lines = zip(numbers, block.split("\n"), strict=False)
+    found = {number: parse_record(line) for number, line in lines if not is_aside(line)}
+    faults = {row: "it is not a JSON object" for row, each in enumerate(found.values()) if each is None}
+    return make_piece(columns_of([each or {} for each in found.values()]), list(found), faults)
+
+
+def starts_document(lines: list[str], live: bool) -> bool:
+    """Whether text is one JSON value. The first line of a live pipe is one only if it holds a series."""
+    if (record := parse_record(lines[0])) is None or lines[0].startswith("[{"):
+        return bool(re.match(r"\[\{|\[$|\{(.*[\[{,])?$", lines[0]))
+    tables = tables_in(record, {}, "") if len(lines) == 1 else ()
+    return len(lines) == 1 and (not live or any(len(rows) > FEW and has_time(rows[0]) for rows, *_ in tables))
 
 
 def document_content(blocks: Iterable[str]) -> Content:
@@ -82,61 +104,76 @@ def document_content(blocks: Iterable[str]) -> Content:
         if len(text := text + block) > MAX_JSON:
             raise InputError(f"a JSON document may have {MAX_JSON >> 20} MB at most: save it as JSON Lines")
     try:
-        tables = list(tables_in(root := parse(text), {}, ""))
-        if isinstance(root, dict) and has_time(root) and not are_series(tables, 1):
-            tables = [([root], {}, "")]
-    except (ValueError, RecursionError) as error:
+        root = from_json(re.sub(r"(?m)^\s*(//|#|```).*", "", text))
+    except ValueError as error:
         raise InputError(f"it is neither JSON Lines nor valid JSON: {error}") from None
-    if len({path for _, _, path in tables}) > 1:
-        tables = [(rows, {"series": path} | labels, path) for rows, labels, path in tables]
-    if len({frozenset(chain.from_iterable(rows)) for rows, _, _ in tables}) != 1:
+    tables = list(tables_in(root, {}, ""))
+    if isinstance(root, dict) and (not tables or (has_time(root) and not are_series(tables, 1))):
+        tables = [Found([root], {}, "")]
+    if len({table.path for table in tables}) > 1:
+        tables = [table._replace(labels={"series": table.path} | table.labels) for table in tables]
+    if len({frozenset(chain.from_iterable(table.rows)) for table in tables}) != 1:
         raise InputError(f"this JSON document holds {len(tables)} lists of records, which are not one table")
-    rows = [labels | row for rows, labels, _ in tables for row in rows]
-    series = list(columns_of([labels for _, labels, _ in tables]))
-    return Content(DOCUMENT, iter([make_piece(columns_of(rows), range(1, len(rows) + 1))]), series=series)
+    rows = [table.labels | row for table in tables for row in table.rows]
+    piece = make_piece(columns_of(rows), range(1, len(rows) + 1))
+    return Content("json", iter([piece]), series=list(columns_of([table.labels for table in tables])))
 
 
 def tables_in(node: Any, labels: Record, path: str) -> Iterator[Found]:
-    """Lists of records, and objects whose lists are columns, at any depth; with the fields beside each."""
+    """Lists of records, and objects whose lists are columns, at any depth."""
     if isinstance(node, dict):
-        columns = {name: cells for name, cells in node.items() if is_column(cells)}
         inner = {name: cell for name, cell in node.items() if holds_list(cell)}
         if path.endswith("[]"):
             labels = labels | {name: cell for name, cell in node.items() if name not in inner}
-        if len(set(map(len, columns.values()))) == 1 and not any(map(is_table, inner.values())):
-            yield (
-                [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
-                labels,
-                path,
-            )
+        if rows := rows_of(node):
+            yield Found(rows, labels, path)
         else:
             for name, cell in inner.items():
-                if name not in columns:
+                if not is_column(cell):
                     yield from tables_in(cell, labels, f"{path}.{name}".lstrip("."))
     elif is_column(node):
-        yield [{"value": cell} for cell in node], labels, path
+        yield Found([{"value": cell} for cell in node], labels, path)
     elif is_table(node):
-        nested = [
-            table for each in node if isinstance(each, dict) for table in tables_in(each, labels, path + "[]")
-        ]
-        if are_series(nested, len(node)):
-            yield from nested
-        else:
-            yield [as_record(each) or {} for each in node], labels, path
+        inside = (each for each in node if isinstance(each, dict))
+        nested = [table for each in inside for table in tables_in(each, labels, path + "[]")]
+        rows = [as_record(each) or {} for each in node]
+        yield from nested if are_series(nested, len(node)) else [Found(rows, labels, path)]
+
+
+def rows_of(node: Record) -> list[Record]:
+    """The rows of an object that is a table, as pandas and InfluxDB write one. Of any other, none."""
+    if is_column(node.get("columns")) and is_table(data := node.get("data") or node.get("values", ())):
+        rows = [as_record(row, node["columns"]) or {} for row in data]
+        return [{"index": at} | row for at, row in zip(node.get("index") or (), rows, strict=False)] or rows
+    if is_indexed(node):
+        return [{"index": at} | (as_record(cell) or {"value": cell}) for at, cell in node.items()]
+    if node and all(map(is_indexed, node.values())):
+        index = dict.fromkeys(chain.from_iterable(node.values()))
+        return [{"index": at} | {name: cells.get(at) for name, cells in node.items()} for at in index]
+    columns = {name: cells for name, cells in node.items() if is_column(cells)}
+    if len(set(map(len, columns.values()))) != 1 or any(map(is_table, node.values())):
+        return []
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def are_series(tables: list[Found], records: int) -> bool:
-    """Whether lists inside records are the data, and not details of each record such as its tags."""
-    return any(has_time(rows[0]) or len(rows) > max(records, 10) for rows, _, _ in tables)
+    """Whether lists inside records are the data, and not details of each record."""
+    return any(has_time(table.rows[0]) or len(table.rows) > max(records, FEW) for table in tables)
 
 
 def has_time(record: Record) -> bool:
-    texts = (cell for cell in record.values() if isinstance(cell, str))
+    texts = (str(cell) for cell in record.values() if not isinstance(cell, dict | list))
     return any(time_kind(text) or re.fullmatch(r"1\d{9,}(\.\d+)?", text) for text in texts)
 
 
 def holds_list(node: Any) -> bool:
     return isinstance(node, list) or (isinstance(node, dict) and any(map(holds_list, node.values())))
+
+
+def is_indexed(node: Any) -> bool:
+    """Whether an object's names are times or row numbers, and its values rows or cells."""
+    named = isinstance(node, dict) and len(node) > 2 and not holds_list(node)
+    return named and all(name.isdecimal() or time_kind(name) for name in node)
 
 
 def is_column(node: Any) -> bool:

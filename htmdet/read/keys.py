@@ -14,7 +14,7 @@ import pyarrow as pa
 from htmdet.check.order import Direction
 from htmdet.check.timestamps import NO_TIME
 from htmdet.errors import InputError
-from htmdet.read.cells import LINE, trimmed
+from htmdet.read.cells import as_text, joined
 from htmdet.read.columns import Column
 from htmdet.read.names import is_key_name
 from htmdet.read.roles import Roles
@@ -46,7 +46,7 @@ class Sample:
     """Rows of the table. A grouping of them is an array with each row's group, numbered from 0."""
 
     def __init__(self, piece: pa.Table, roles: Roles) -> None:
-        self.wall, self.instants = None, piece[LINE].to_numpy()
+        self.wall, self.instants = None, np.arange(len(piece))
         if roles.clock:
             times, _ = roles.clock.read(roles.clock.cells(piece))
             timed = np.flatnonzero(times.instant != NO_TIME)
@@ -58,7 +58,7 @@ class Sample:
         self.one_moment = bool((self.instants == self.instants[:1]).all())
 
     def grouping(self, column: Column) -> np.ndarray:
-        return np.asarray(trimmed(column.cells(self.piece)).dictionary_encode().indices, np.int64)
+        return np.asarray(as_text(column.cells(self.piece)).dictionary_encode().indices, np.int64)
 
     def could_be_series(self, groups: np.ndarray) -> bool:
         """Not if most rows stand alone, or the groups follow one another or the calendar, as shifts do."""
@@ -93,13 +93,13 @@ class Sample:
         return bool(within < overall / 4)
 
 
-def find_keys(piece: pa.Table, roles: Roles) -> list[Column]:
-    """`piece` is a sample of the table. Raises InputError if it leaves the question open."""
+def find_keys(pieces: list[pa.Table], roles: Roles) -> list[Column]:
+    """`pieces` are a sample of the table. Raises InputError if it leaves the question open."""
     spare = [*roles.left_out, *(roles.values if len(roles.values) > 1 else ())]
     spare = [column for column in spare if column.kind == "text" or column.whole]
     if not spare:
         return []
-    sample = Sample(piece, roles)
+    sample = Sample(joined(pieces), roles)
     spare.sort(key=lambda column: (not is_key_name(column.name), column.kind != "text"))
     groupings = ((column, sample.grouping(column)) for column in spare)
     candidates = dict(
@@ -138,6 +138,8 @@ def shown_by_levels(sample: Sample, candidates: dict[Column, np.ndarray], roles:
         ):
             if sample.ticking(groups).disorder < 0.1:  # the series take turns
                 return [column]
+            if column.kind != "text" and sample.ticking(0 * groups).uneven < STEADY:
+                continue  # readings that go with the others, as vmstat's "id" for idle does
             raise InputError(
                 f"it may hold a series for each {column.label!r}: "
                 f"pass --key {column.label!r} if so, or --key none if it is one series"

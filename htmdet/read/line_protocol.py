@@ -16,33 +16,27 @@ POINT = re.compile(
 NAMES = ("series", "time", "value", RAW)
 
 
-def line_protocol_content(blocks: Iterable[str]) -> Content:
+def line_protocol_content(blocks: Iterable[str], live: bool) -> Content:
     library = import_extra("line_protocol_parser", "influx")
 
     def pieces() -> Iterator[pa.Table]:
-        first = 1
+        number = 0
         for block in blocks:
-            rows: list[tuple[Any, ...]] = []
-            lines, faults = [], {}
-            for number, line in enumerate(block.split("\n"), first):
+            rows, lines, faults = list[tuple[Any, ...]](), [], {}
+            for number, line in enumerate(block.split("\n")[:-1], number + 1):  # noqa: B020
                 if line.strip() and not line.lstrip().startswith("#"):
                     try:
-                        found = point_rows(library.parse_line(line.strip()), line)
+                        found, fault = point_rows(library.parse_line(line.strip()), line), ""
                     except (library.LineFormatError, ValueError) as error:
-                        found, faults[len(rows)] = [("", "", "", line)], f"it is not line protocol: {error}"
-                    if not found:
-                        found, faults[len(rows)] = (
-                            [("", "", "", line)],
-                            "",
-                        )  # only text: no fault, and no row to score
+                        found, fault = [], f"it is not line protocol: {error}"
+                    if not found:  # a point with only text has no fault, and nothing to score
+                        found, faults[len(rows)] = [("", "", "", line)], fault
                     rows += found
                     lines += [number] * len(found)
-            if rows:
-                columns = (pa.array(cells, pa.string()) for cells in zip(*rows, strict=True))
-                yield make_piece(dict(zip(NAMES, columns, strict=True)), lines, faults)
-            first += block.count("\n")
+            columns = (pa.array(cells, pa.string()) for cells in zip(*rows, strict=True))
+            yield make_piece(dict(zip(NAMES, columns, strict=False)), lines, faults)
 
-    return Content(LINE_PROTOCOL, pieces(), series=["series"])
+    return Content(LINE_PROTOCOL, pieces(), live, series=["series"])
 
 
 def point_rows(point: dict[str, Any], line: str) -> list[tuple[Any, ...]]:

@@ -1,4 +1,4 @@
-"""Parquet, with each column brought to text."""
+"""Parquet. Numbers and timestamps stay as they are, and other columns are brought to text."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,10 +21,8 @@ def parquet_pieces(path: Path) -> Iterator[pa.Table]:
             for table in map(pa.table, file.iter_batches(size, use_threads=False)):
                 while any(types.is_struct(kind) for kind in table.schema.types):
                     table = table.flatten()
-                cells = {
-                    name: as_text(table.select([at]))
-                    for at, name in enumerate(unique_names(table.column_names))
-                }
+                names = unique_names(table.column_names)
+                cells = {name: to_cells(table.select([at])) for at, name in enumerate(names)}
                 yield make_piece(cells, np.arange(row, row := row + len(table)))
     except MemoryError:
         raise
@@ -32,14 +30,14 @@ def parquet_pieces(path: Path) -> Iterator[pa.Table]:
         raise InputError(f"it is damaged Parquet: {str(error).splitlines()[0]}") from None
 
 
-def as_text(column: pa.Table) -> pa.Array:
+def to_cells(column: pa.Table) -> pa.Array:
     cells, field = column.column(0).combine_chunks(), column.field(0)
     if "pandas.period" in f"{field.type}{field.metadata}":
-        cells = pa.array(column.replace_schema_metadata().to_pandas().iloc[:, 0].dt.start_time)
-    elif types.is_duration(cells.type):
-        cells = pa.array(cells.to_pandas().dt.total_seconds())
-    elif types.is_floating(cells.type):
-        cells = cells.cast(pa.float64())
+        return pa.array(column.replace_schema_metadata().to_pandas().iloc[:, 0].dt.start_time)
+    if types.is_duration(cells.type):
+        return pa.array(cells.to_pandas().dt.total_seconds())
+    if types.is_floating(cells.type) or types.is_integer(cells.type) or types.is_timestamp(cells.type):
+        return cells
     try:
         return cells.cast(pa.string()).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, maps and bytes

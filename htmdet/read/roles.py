@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class Roles:
     context: list[Column]
     keys: list[Column]
     left_out: dict[Column, str]
+    takes_late: bool = False
+    late: list[Column] = field(default_factory=list)
+    """Readings that began after the model was made. Each is scored on its own."""
 
     @property
     def time(self) -> list[Column]:
@@ -54,6 +57,8 @@ class Roles:
 
     def __str__(self) -> str:
         parts = [f"scoring {listed(self.values)}" + (f" for each {listed(self.keys)}" if self.keys else "")]
+        if self.late:
+            parts.append(f"scoring {listed(self.late)} on {'their' if self.late[1:] else 'its'} own")
         if self.context:
             parts.append(f"context from {listed(self.context)}")
         if self.clock:
@@ -94,7 +99,10 @@ def assign_roles(table: Table, hints: Hints) -> Roles:
     sole = numeric[0] if len(numeric) == 1 and not values and not is_elapsed_time(numeric[0]) else None
     clock, axis = find_clock(time, [column for column in free if column is not sole], hints)
     free = [column for column in free if column is not axis and not (clock and column in clock.columns)]
-    left_out = {column: why for column in free if (why := why_no_reading(column) or (values and passed_over))}
+    takes_late = hints.takes_late or not values
+    left_out = {c: why for c in free if (why := why_no_reading(c) or (not takes_late and passed_over))}
+    late = [column for column in free if values and column not in left_out and column.kind != "empty"]
+    left_out |= {column: "empty" for column in free if values and takes_late and column.kind == "empty"}
     values = values or choose_values(free, left_out, table)
     for column in values:
         column.check_numbers()
@@ -107,7 +115,7 @@ def assign_roles(table: Table, hints: Hints) -> Roles:
         )
     left_out |= {column: "describes the series" for column in labels if column not in keys}
     left_out = {c: why for c, why in left_out.items() if c not in values and (c.name or c.sample)}
-    return Roles(clock, axis, values, context, keys, left_out)
+    return Roles(clock, axis, values, context, keys, left_out, takes_late, late)
 
 
 def choose_values(free: list[Column], left_out: dict[Column, str], table: Table) -> list[Column]:

@@ -15,13 +15,11 @@ import pyarrow.compute as pc
 
 from htmdet.check.timestamps import NO_TIME, Times
 from htmdet.errors import InputError
-from htmdet.read.cells import FAULT, LINE, RAW, flags, trimmed
-from htmdet.read.columns import Column
+from htmdet.read.cells import FAULT, LINE, RAW, as_text, flags
 from htmdet.read.numbers import usual_unit
 from htmdet.read.roles import Roles
 
 KEY_JOINT = "/"
-FILE_COMPLAINTS = 10
 
 
 class RowReader:
@@ -30,7 +28,6 @@ class RowReader:
     ) -> None:
         self.roles, self._complain, self._most_complaints = roles, complain, most_complaints
         self.rows = self.bad_rows = self.lost_rows = 0
-        self.late: list[Column] = []
         # Context with any word among its numbers, such as "off", is a category.
         self._categories = {column for column in roles.context if usual_unit(column.sample)[1] < 1}
         self._slashed_keys: dict[str, str] = {}
@@ -48,12 +45,12 @@ class RowReader:
         if roles.keys:
             rows["key"] = self._keys(piece)
         if roles.axis:
-            rows["axis"] = trimmed(roles.axis.cells(piece))
-        for role, columns in (("value", roles.values), ("context", roles.context), ("late", self.late)):
+            rows["axis"] = as_text(roles.axis.cells(piece))
+        for role, columns in (("value", roles.values), ("context", roles.context), ("late", roles.late)):
             for number, column in enumerate(columns):
                 cells = column.cells(piece)
                 if column in self._categories:
-                    rows[f"{role}{number}"] = pc.if_else(pc.equal(cells := trimmed(cells), ""), None, cells)
+                    rows[f"{role}{number}"] = pc.if_else(pc.equal(cells := as_text(cells), ""), None, cells)
                 else:
                     rows[f"{role}{number}"], unreadable = column.reader.read(cells)
                     faults.append((unreadable, cells, column.label, "number"))
@@ -71,7 +68,7 @@ class RowReader:
         return pa.table({**rows, "usable": usable})
 
     def _keys(self, piece: pa.Table) -> pa.Array:
-        parts = (trimmed(column.cells(piece)) for column in self.roles.keys)
+        parts = (as_text(column.cells(piece)) for column in self.roles.keys)
         distinct = pc.binary_join_element_wise(*parts, "\x1f").dictionary_encode()
         # An accent may be stored as a character of its own.
         exact = [unicodedata.normalize("NFC", key) for key in distinct.dictionary.to_pylist()]
@@ -84,10 +81,10 @@ class RowReader:
         return pa.array(keys, pa.string()).take(distinct.indices)
 
 
-def cell_fault(cell: str | None, name: str, kind: str) -> str:
+def cell_fault(cell: object, name: str, kind: str) -> str:
     if cell is None:
         return f"it has no {name!r}"
-    return f"{reprlib.repr(cell)} in column {name!r} is not a {kind}" if kind else cell
+    return f"{reprlib.repr(cell)} in column {name!r} is not a {kind}" if kind else str(cell)
 
 
 def array(rows: pa.Table, name: str) -> np.ndarray:

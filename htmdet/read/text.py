@@ -89,7 +89,7 @@ class Lines:
         newlines = io.IncrementalNewlineDecoder(self._decoder, translate=True)
         whole, rest, count = "", "", 0
         for block in self._blocks:
-            text = newlines.decode(block)
+            text = newlines.decode(block).replace("\ufeff", "")  # files joined by cat keep their marks
             limit = MAX_JSON if (rest or text)[:100].lstrip().startswith(("{", "[")) else MAX_LINE
             if len(rest) + len(text.partition("\n")[0]) > limit:
                 raise InputError(

@@ -9,9 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from htmdet.check.arrow_times import iso_times
-from htmdet.check.timestamps import DAY, LAST_EPOCH, NO_TIME, Times, check_timestamps, epoch_instants
+from htmdet.check.timestamps import (
+    DAY,
+    LAST_EPOCH,
+    NO_TIME,
+    Times,
+    check_timestamps,
+    epoch_instants,
+    whole_column_times,
+)
 from htmdet.errors import ConfigError, InputError
-from htmdet.read.cells import matches, trimmed
+from htmdet.read.cells import as_text, flags, matches
 from htmdet.read.columns import Column
 from htmdet.read.dates import CLOCK, ORDERS, ZONES, Frame, read_frame
 from htmdet.read.numbers import MISSING
@@ -38,8 +46,8 @@ class TimeReader:
     def cells(self, piece: pa.Table) -> pa.Array:
         """One column, from a date and a clock or an hour, or from year, month, day and so on."""
         if len(self.columns) == 1:
-            return pc.utf8_trim_whitespace(self.columns[0].cells(piece))
-        parts, join = [trimmed(column.cells(piece)) for column in self.columns], pc.binary_join_element_wise
+            return self.columns[0].cells(piece)
+        parts, join = [as_text(column.cells(piece)) for column in self.columns], pc.binary_join_element_wise
         if len(parts) == 2:
             date = pc.replace_substring_regex(parts[0], r" 00:00:00[.0]*$", "")
             return join(date, pc.replace_substring_regex(parts[1], r"^(\d\d?)$", r"\1:00"), " ")
@@ -48,14 +56,19 @@ class TimeReader:
 
     def read(self, cells: pa.Array) -> tuple[Times, np.ndarray]:
         """The times, NO_TIME where there is none, and which cells are neither a time nor missing."""
-        times = self._read(cells.fill_null(""))
+        times = self._read(cells)
         if (unreadable := times.instant == NO_TIME).any():
-            unreadable[unreadable] = ~matches(cells.filter(unreadable), MISSING.pattern)
-        return times, unreadable
+            unreadable[unreadable] = ~matches(as_text(cells.filter(unreadable)), MISSING.pattern)
+        return times, unreadable | (flags(cells.is_null()) & (cells.type == pa.string()))
 
     def _read(self, cells: pa.Array) -> Times:
         if self.form in ("epoch", "serial", *UNITS):
             return Times(instants := self._read_counts(cells), instants)
+        with suppress(ValueError, OverflowError):  # out of range, which is then told row by row
+            if pa.types.is_timestamp(cells.type) and (times := whole_column_times(cells.to_pandas())):
+                self.zoned = bool(cells.type.tz)
+                return times
+        cells = as_text(cells)
         if "%" in self.form:
             return self._read_by_format(cells.to_pandas())
         if self.form == "compact":
@@ -83,7 +96,7 @@ class TimeReader:
             instants[reset] = scaled(numbers[reset], unit)
         if (beyond_floats := (numbers > 2**53) & (instants != NO_TIME)).any():
             with suppress(pa.ArrowInvalid):
-                instants[beyond_floats] = cells.filter(beyond_floats).cast(pa.int64())
+                instants[beyond_floats] = as_text(cells.filter(beyond_floats)).cast(pa.int64())
         return instants
 
     def _read_by_format(self, texts: pd.Series) -> Times:
@@ -122,7 +135,7 @@ class TimeReader:
         example = next(text for text in cells.to_pylist() if re.search(r"\d[-/.]", text))
         readings: Frames = []
         for later in [cells] if self.table.live else map(self.cells, self.table.pieces()):
-            readings += filter(None, split_clocks(later.fill_null(""))[0])
+            readings += filter(None, split_clocks(as_text(later))[0])
             if len(orders := possible_orders(readings)) == 1:
                 break
         # No locale writes month.day.year with dots, and years come last far more often than first.

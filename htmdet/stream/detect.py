@@ -83,7 +83,7 @@ def _sinks(job: Job, source: TableSource) -> tuple[Terminal, list[Sink]]:
             0, ScoreFile(out, source, needed=source.endless or bool(job.options.state) or not others)
         )
     if job.report:
-        from htmdet.stream.sinks.report import ReportFile  # which loads plotly
+        from htmdet.stream.sinks.report import ReportFile  # which loads jinja2
 
         sinks.append(ReportFile(job.report, Path(job.input_name).name, source, lambda: terminal.summary))
     if job.events or job.notify:

@@ -1,4 +1,4 @@
-"""The format of a --rules file, which docs/streaming.md describes."""
+"""The format of a --rules file, which docs/rules.md describes."""
 
 import tomllib
 from collections.abc import Collection, Mapping, Sequence

@@ -224,17 +224,18 @@ def test_appending_standard_output_gives_one_header(tmp_path):
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 201
 
 
-def test_a_field_that_begins_late_is_scored_and_hinders_no_restart(start, tmp_path):
+def test_a_field_that_begins_late_is_scored_and_kept_in_the_state(start, tmp_path):
     def line(row):
-        errors = f', "errors": {9999 if row == 850 else row % 3}' * (row >= 300)
+        errors = f', "errors": {9999 if row == 750 else -9999 if row == 890 else row % 3}' * (row >= 300)
         return f'{{"ts": {START + 60 * row}, "load": {VALUES[row]}{errors}}}\n'
 
     process = start("--state", tmp_path / "state", "--report", tmp_path / "r.html")
     answer(process, "".join(map(line, range(200))))
-    out, err = process.communicate("".join(map(line, range(200, 851))), timeout=60)
+    out, err = process.communicate("".join(map(line, range(200, 751))), timeout=60)
     assert "value 9999  errors: " in err and "errors: " in out.splitlines()[-1] and process.returncode == 0
     _, err = start("--state", tmp_path / "state").communicate("".join(map(line, range(900))), timeout=60)
-    assert "left out 'errors'" in err and "(gone)" in err and "49 rows" in err
+    assert "scoring 'errors' on its own" in err and "(gone)" not in err and "149 rows" in err
+    assert "value -9999  errors: " in err
 
 
 def test_no_data_on_one_channel_of_one_key_fires_by_the_clock(start, tmp_path):

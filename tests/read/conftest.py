@@ -14,7 +14,11 @@ def read(tmp_path):
         source = Source(path, Hints(**hints), remarks.append, lambda: None)
         rows = pa.concat_tables(source.in_time_order(), promote_options="default").to_pandas()
         rows.attrs = {"remarks": "\n".join(remarks), "values": source.roles.value_names}
-        rows.attrs |= {"keys": source.roles.key_names, "cut": source.cut_row, "late": source.late_names}
+        rows.attrs |= {
+            "keys": source.roles.key_names,
+            "cut": source.cut_row,
+            "late": [c.label for c in source.roles.late],
+        }
         return rows
 
     return read

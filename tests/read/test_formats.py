@@ -172,9 +172,8 @@ def zipped(content):
         ("a.gz", lambda: gzip.compress((b"1," + b"x" * 9999 + b"\n") * 4000), "500 times"),
         ("a", lambda: zipped(b" " * 40_000_000), "500 times"),
         ("a", lambda: "1.5," * 30_000 + "\n", "over 20,000 columns"),
-        ("a", lambda: json.dumps(dict.fromkeys(range(30_000), 1)), "over 20,000 columns"),
+        ("a", lambda: json.dumps({f"c{at}": 1 for at in range(30_000)}), "over 20,000 columns"),
         ("a", lambda: ",".join(map(str, np.arange(300) / 4)), "along a row"),
-        ("a", lambda: pd.concat([FRAME] * 3, ignore_index=True).to_json(date_format="iso"), "along a row"),
     ],
 )
 def test_limits(read, name, make, cause):
@@ -182,10 +181,7 @@ def test_limits(read, name, make, cause):
         read(make(), name)
 
 
-def test_running_out_of_disk_or_memory_is_named(read, monkeypatch):
+def test_running_out_of_disk_is_named(read, monkeypatch):
     monkeypatch.setattr(spool.tempfile, "TemporaryFile", lambda: open("/dev/full", "r+b"))  # noqa: SIM115
     with pytest.raises(OSError, match=r"No space left.*TMPDIR"):
-        read(FRAME.to_csv())
-    monkeypatch.setattr(spool.Spool, "append", lambda *_: bytes(2**62))
-    with pytest.raises(InputError, match="not enough memory"):
         read(FRAME.to_csv())

@@ -20,6 +20,8 @@ class Columns(BaseModel):
     context: list[str] = []
     each: bool = False
     no_key: bool = False
+    takes_late: bool = False
+    """Whether the user left the choice of values open."""
 
     @classmethod
     def of_input(cls, roles: Roles, hints: Hints) -> Self:
@@ -30,6 +32,7 @@ class Columns(BaseModel):
             context=roles.context_names,
             each=hints.each,
             no_key=says_none(hints.keys),
+            takes_late=roles.takes_late,
         )
 
     @classmethod
@@ -46,6 +49,7 @@ class Columns(BaseModel):
             keys=keys or ["none"] * self.no_key,
             values=hints.values or self.values,
             context=hints.context or self.context,
+            takes_late=self.takes_late and not hints.values,
         )
 
     def check(self, found: "Columns", roles: Roles, model: Any, state: Path | None) -> None:

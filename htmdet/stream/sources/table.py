@@ -49,6 +49,8 @@ class Memory(BaseModel):
     position: dict[str, Place] = {}
     held: list[dict[str, Any]] = []
     caught_up: bool = False
+    late: str | None = None
+    """The detectors of late fields."""
 
 
 @dataclass
@@ -102,9 +104,9 @@ class TableSource(Source):
 
     def revised(self, scored: Scored) -> Scored:
         reader, columns = self.reader, self._memory.columns
-        if not (reader and reader.late_names and columns) or self.each or scored.chunk.origin is None:
+        if not (reader and reader.roles.late and columns) or self.each or scored.chunk.origin is None:
             return scored
-        columns.values = reader.roles.value_names  # so that the next run, which sees them at once, can resume
+        columns.values = reader.roles.value_names  # or the next run, which sees them at once, would add them
         self._late = self._late or LateFields(self._runner)
         return self._late.added_to(scored, _late_columns(reader))
 
@@ -133,6 +135,7 @@ class TableSource(Source):
         return self._memory.model_dump(include={"columns", "caught_up"}) | {
             "position": places,
             "held": self._last_line.held,
+            "late": self._late.to_text() if self._late else self._memory.late,
         }
 
     def _open(self) -> Reader:
@@ -147,7 +150,9 @@ class TableSource(Source):
             runner.adopt(model := new_model(roles, self.config, self.each), roles.value_names[0])
         else:
             known.check(found, roles, model, runner.options.state)
-            runner.close_incidents(key for key in runner.incidents.open if not has_series(model, key))
+            self._late = LateFields(runner, self._memory.late) if self._memory.late else None
+            gone = (key for key in runner.incidents.open if not has_series(model, key))
+            runner.close_incidents(key for key in gone if not (self._late and key in self._late.fleet))
         if not roles.time and runner.rulebook.needs_time:
             raise ConfigError(
                 "--alarms-per-day, or a rule given as a time, needs timestamps, and this input has none"
@@ -241,4 +246,4 @@ class TableSource(Source):
 
 
 def _late_columns(reader: Reader) -> dict[str, str]:
-    return {f"late{at}": name for at, name in enumerate(reader.late_names)}
+    return {f"late{at}": column.label for at, column in enumerate(reader.roles.late)}
