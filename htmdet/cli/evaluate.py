@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from htmdet.cli.options import Names, expanding, file_options, given, option
+from htmdet.cli.options import LabelColumn, LabelsPath, Ranges, expanding, file_options, given, option
 from htmdet.errors import ConfigError
 from htmdet.read.hints import Hints
 from htmdet.stream.console import say
@@ -17,15 +17,9 @@ from htmdet.stream.console import say
 def evaluate(
     file: Annotated[Path, typer.Argument(metavar="SCORES", help="Alarms or scores, as from detect --out.")],
     *,
-    labels: Annotated[
-        Path | None, option("Labels", "FILE", "A label for each row, or a start and an end for each event.")
-    ] = None,
-    label: Annotated[
-        str | None, option("Labels", "COL", "The label column, in --labels or else in SCORES.")
-    ] = None,
-    ranges: Annotated[
-        Names, option("Labels", "START..END", "An event, in ISO times or rows from 0. Repeat it.", "--range")
-    ] = None,
+    labels: LabelsPath = None,
+    label: LabelColumn = None,
+    ranges: Ranges = None,
     threshold: Annotated[
         float | None, option("Alarms", "SCORE", "Flag rows that score this or more.")
     ] = None,

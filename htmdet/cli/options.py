@@ -31,6 +31,16 @@ RulesPath = Annotated[
     Path | None, option("Rules", "FILE", "Rules and silences by pattern, in TOML; reread when it changes.")
 ]
 
+LabelsPath = Annotated[
+    Path | None, option("Labels", "FILE", "A start and an end for each incident, or a label for each row.")
+]
+LabelColumn = Annotated[
+    str | None, option("Labels", "COL", "The label column, in --labels or else in the input.")
+]
+Ranges = Annotated[
+    Names, option("Labels", "START..END", "An incident, in ISO times or rows from 0. Repeat it.", "--range")
+]
+
 Events = Annotated[
     Path | None,
     option(

@@ -5,7 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from htmdet.cli.options import Names, expanding, file_options, given, option, rule_options
+from htmdet.cli.options import (
+    LabelColumn,
+    LabelsPath,
+    Ranges,
+    expanding,
+    file_options,
+    given,
+    option,
+    rule_options,
+)
 from htmdet.errors import ConfigError
 from htmdet.read.hints import Hints
 from htmdet.stream.console import say
@@ -17,17 +26,9 @@ from htmdet.stream.files import STANDARD, refuse_overlap
 def tune(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The values, as for detect.")],
     *,
-    labels: Annotated[
-        Path | None,
-        option("Labels", "FILE", "A start and an end for each incident, or a label for each row."),
-    ] = None,
-    label: Annotated[
-        str | None, option("Labels", "COL", "The label column, in --labels or else in FILE.")
-    ] = None,
-    ranges: Annotated[
-        Names,
-        option("Labels", "START..END", "An incident, in ISO times or rows from 0. Repeat it.", "--range"),
-    ] = None,
+    labels: LabelsPath = None,
+    label: LabelColumn = None,
+    ranges: Ranges = None,
     out: Annotated[
         Path | None,
         option("Output", "FILE", "Where to write the rules; by default rules.toml, unless that exists."),
@@ -55,8 +56,7 @@ def tune(
         refuse_overlap({name: source, "--out": out})
     if out and not out.parent.is_dir():  # found out now, not after every run
         raise ConfigError(f"{out}: its folder does not exist")
-    from pydantic_core import to_json
-
+    from htmdet.evaluate.show import print_json
     from htmdet.presets import make_config
     from htmdet.stream.rules_file import as_keywords
     from htmdet.tuning.files import read_cases
@@ -67,7 +67,7 @@ def tune(
     found = choose_rules(cases, new_model, rules, **given(split=split, false_cost=false_cost))
     if as_json:
         about = {"rules": found.rules, "too_few_labels": found.too_few_labels, "remarks": found.remarks}
-        print(to_json({**about, "choices": found.table.to_dict("records")}, indent=1).decode())
+        print_json({**about, "choices": found.table.to_dict("records")})
     else:
         print(found)
     target = out or Path("rules.toml")

@@ -1,6 +1,6 @@
 """Choose the sensitivity and rules from labelled incidents, and test the choice on later rows.
 
-Rules change what the detector learns, so every choice is judged by a run of its own.
+The sensitivity changes what the detector learns, so every choice is judged by a run of its own.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
