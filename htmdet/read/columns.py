@@ -13,7 +13,7 @@ from htmdet.errors import InputError
 from htmdet.read.cells import FAULT, LINE, RAW, Content, as_text, spread
 from htmdet.read.dates import time_kind
 from htmdet.read.hints import Hints
-from htmdet.read.json_records import JSON_LINES
+from htmdet.read.json_lines import JSON_LINES
 from htmdet.read.limits import check_width
 from htmdet.read.names import is_time_name
 from htmdet.read.numbers import MISSING, TRUTH, parse_number, proven_decimal, unit_of, usual_unit

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,13 @@ from htmdet.read.cells import Content, flags, spread
 from htmdet.read.grid import Grid, grid_content
 from htmdet.read.header import BLANKS, HEAD_ROWS, TYPED, is_comment, kind_of
 from htmdet.read.hints import Hints
+from htmdet.read.limits import MAX_LINE
 
 ONE_COLUMN = "\x1f"
+LINES_IN_A_ROW = 100
 STATED = re.compile(r'(?i) *"?sep=([ -~\t])"?[,;\t]*(?=\n)')  # for Excel
+
+csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
 
 
 def delimited_content(head: str, blocks: Iterable[str], hints: Hints, live: bool) -> Content:
@@ -50,8 +54,12 @@ def split_quoted(texts: pa.Array, separator: str, may_wait: bool) -> tuple[dict[
     mark = f"\\x{ord(separator):02x}"
     padded = pc.replace_substring_regex(texts, f'" +({mark})', r'"\1')
     lines, rows, done = pc.binary_join_element_wise(padded, "\n", "").to_pylist(), dict[int, Any](), 0
+
+    def in_reach(at: int) -> bool:
+        return at < done + LINES_IN_A_ROW
+
     while (start := done) < len(lines):
-        rest = map(lines.__getitem__, range(start, len(lines)))
+        rest = map(lines.__getitem__, takewhile(in_reach, range(start, len(lines))))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:

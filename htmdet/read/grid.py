@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from htmdet.errors import InputError
 from htmdet.read.cells import Content, flags, make_piece, matches, unique_names
 from htmdet.read.header import HEAD_ROWS, TYPED, Header, find_header, is_comment, kind_of
 
 # These match a row's cells, joined by tabs.
 TOTAL = r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt|average|avg|mean|min(imum)?|max(imum)?):? *\t"
-RULE = r"[-+=:\s]*(--[-=:]?[+\s]|==)[-+=:\s]*$|\(\d+ rows?\)$|\d+ rows? in set"  # as SQL shells print
+RULE = r"[-+=:\s]*(---|===)[-+=:\s]*$|\(\d+ rows?\)$|\d+ rows? in set"  # as SQL shells print
 
 
 class Grid(NamedTuple):
@@ -36,6 +37,10 @@ def grid_content(
     rows = dict(
         zip(head.lines.tolist(), (row or ['"'] for row in head.cells[:HEAD_ROWS].to_pylist()), strict=False)
     )
+    if len(broken := head.lines[flags(head.cells.is_null())]) > max(len(head.lines) / 2, 5):
+        raise InputError(
+            f"the quotes of most lines do not match, as on line {broken[0]}: inside quotes, write one as two"
+        )
     header = find_header({line: [cell.strip() for cell in row] for line, row in rows.items()}, separator)
     above = {line: row for line, row in rows.items() if line < header.first_row and header.line}
     headings = {line: text for line, row in above.items() if re.search(r"[^\W\d]", text := "\t".join(row))}

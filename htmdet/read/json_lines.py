@@ -1,73 +1,23 @@
-"""JSON Lines, and JSON documents that hold a table or several series. Nested fields get dotted names."""
+"""JSON Lines, and records as columns. Nested fields get dotted names."""
 
-import re
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic_core import from_json
 
 from htmdet.errors import InputError
-from htmdet.read.cells import Content, make_piece
-from htmdet.read.dates import time_kind
-from htmdet.read.limits import MAX_JSON, check_width
+from htmdet.read.cells import Content, make_piece, unique_names
+from htmdet.read.limits import check_width
 
 Record = dict[str, Any]
 JSON_LINES = "json lines"
 MOST_CELLS = 50_000_000  # in one piece, where nearly every record has fields of its own
-FEW = 10  # a list this short may be a detail of a record, such as its tags
-
-
-class Found(NamedTuple):
-    rows: list[Record]
-    labels: Record
-    """The fields beside the list."""
-    path: str
-
-
-def as_record(node: Any, names: Iterable[Any] = ()) -> Record | None:
-    if isinstance(node, list):
-        numbered = (f"column {number}" for number in range(1, len(node) + 1))
-        return dict(zip(map(str, names or numbered), node, strict=False))
-    return node if isinstance(node, dict) else None
-
-
-def parse_record(line: str) -> Record | None:
-    try:
-        return as_record(from_json(line.rstrip(", \t")))
-    except ValueError:
-        return None
-
-
-def is_aside(line: str) -> bool:
-    return not line or line.isspace() or line.lstrip().startswith(("//", "#", "```"))
-
-
-def columns_of(records: list[Record], prefix: str = "") -> dict[str, pa.Array]:
-    names, columns = dict.fromkeys(chain.from_iterable(records)), dict[str, pa.Array]()
-    check_width(len(names))
-    if len(names) * len(records) > MOST_CELLS:
-        raise InputError(f"its records have {len(names):,} different fields: put the names in a field")
-    for name in names:
-        cells = [record.get(name) for record in records]
-        if dict in (kinds := set(map(type, cells)) - {type(None)}):
-            columns |= columns_of([cell if type(cell) is dict else {} for cell in cells], f"{prefix}{name}.")
-            cells = [None if type(cell) is dict else cell for cell in cells]
-        if kinds != {dict}:
-            columns[prefix + name] = to_column(cells, kinds)
-    return columns
-
-
-def to_column(cells: list[Any], kinds: set[type]) -> pa.Array:
-    if kinds <= {str}:
-        return pa.array(cells, pa.string()).fill_null("")
-    with suppress(pa.ArrowInvalid, OverflowError):  # a whole number that Arrow cannot hold exactly
-        if kinds <= {int, float}:
-            return pa.array(cells, pa.float64() if float in kinds else pa.int64())
-    return pa.array(["" if cell is None else str(cell) for cell in cells])
+DEEPEST = 100
+parse = json.JSONDecoder(strict=False).decode
 
 
 def json_lines_content(blocks: Iterable[str], live: bool) -> Content:
@@ -80,105 +30,64 @@ def json_lines_content(blocks: Iterable[str], live: bool) -> Content:
 
 
 def to_piece(block: str, numbers: np.ndarray) -> pa.Table:
-    with suppress(ValueError):  # sound lines are parsed faster together
-        records = from_json("[" + block[:-1].replace("\n", ",") + "]", cache_strings="keys")
-        if len(records) == len(numbers) and set(map(type, records)) == {dict}:
-            return make_piece(columns_of(records), numbers)
+    records = []
+    with suppress(ValueError, RecursionError):  # sound lines are parsed faster together
+        records = parse("[" + block[:-1].replace("\n", ",") + "]")
+    if len(records) == len(numbers) and set(map(type, records)) == {dict}:
+        return make_piece(columns_of(records), numbers)
     lines = zip(numbers, block.split("\n"), strict=False)
     found = {number: parse_record(line) for number, line in lines if not is_aside(line)}
     faults = {row: "it is not a JSON object" for row, each in enumerate(found.values()) if each is None}
     return make_piece(columns_of([each or {} for each in found.values()]), list(found), faults)
 
 
-def starts_document(lines: list[str], live: bool) -> bool:
-    """Whether text is one JSON value. The first line of a live pipe is one only if it holds a series."""
-    if (record := parse_record(lines[0])) is None or lines[0].startswith("[{"):
-        return bool(re.match(r"\[\{|\[$|\{(.*[\[{,])?$", lines[0]))
-    tables = tables_in(record, {}, "") if len(lines) == 1 else ()
-    return len(lines) == 1 and (not live or any(len(rows) > FEW and has_time(rows[0]) for rows, *_ in tables))
+def is_aside(line: str) -> bool:
+    return not line or line.isspace() or line.lstrip().startswith(("//", "#", "```"))
 
 
-def document_content(blocks: Iterable[str]) -> Content:
-    text = ""
-    for block in blocks:
-        if len(text := text + block) > MAX_JSON:
-            raise InputError(f"a JSON document may have {MAX_JSON >> 20} MB at most: save it as JSON Lines")
+def parse_record(line: str) -> Record | None:
     try:
-        root = from_json(re.sub(r"(?m)^\s*(//|#|```).*", "", text))
-    except ValueError as error:
-        raise InputError(f"it is neither JSON Lines nor valid JSON: {error}") from None
-    tables = list(tables_in(root, {}, ""))
-    if isinstance(root, dict) and (not tables or (has_time(root) and not are_series(tables, 1))):
-        tables = [Found([root], {}, "")]
-    if len({table.path for table in tables}) > 1:
-        tables = [table._replace(labels={"series": table.path} | table.labels) for table in tables]
-    if len({frozenset(chain.from_iterable(table.rows)) for table in tables}) != 1:
-        raise InputError(f"this JSON document holds {len(tables)} lists of records, which are not one table")
-    rows = [table.labels | row for table in tables for row in table.rows]
-    piece = make_piece(columns_of(rows), range(1, len(rows) + 1))
-    return Content("json", iter([piece]), series=list(columns_of([table.labels for table in tables])))
+        return as_record(parse(line.rstrip(", \t")))
+    except (ValueError, RecursionError):
+        return None
 
 
-def tables_in(node: Any, labels: Record, path: str) -> Iterator[Found]:
-    """Lists of records, and objects whose lists are columns, at any depth."""
-    if isinstance(node, dict):
-        inner = {name: cell for name, cell in node.items() if holds_list(cell)}
-        if path.endswith("[]"):
-            labels = labels | {name: cell for name, cell in node.items() if name not in inner}
-        if rows := rows_of(node):
-            yield Found(rows, labels, path)
-        else:
-            for name, cell in inner.items():
-                if not is_column(cell):
-                    yield from tables_in(cell, labels, f"{path}.{name}".lstrip("."))
-    elif is_column(node):
-        yield Found([{"value": cell} for cell in node], labels, path)
-    elif is_table(node):
-        inside = (each for each in node if isinstance(each, dict))
-        nested = [table for each in inside for table in tables_in(each, labels, path + "[]")]
-        rows = [as_record(each) or {} for each in node]
-        yield from nested if are_series(nested, len(node)) else [Found(rows, labels, path)]
+def as_record(node: Any, names: Sequence[Any] = ()) -> Record | None:
+    if isinstance(node, list):
+        return {
+            str(names[at]) if at < len(names) else f"column {at + 1}": cell for at, cell in enumerate(node)
+        }
+    return node if isinstance(node, dict) else None
 
 
-def rows_of(node: Record) -> list[Record]:
-    """The rows of an object that is a table, as pandas and InfluxDB write one. Of any other, none."""
-    if is_column(node.get("columns")) and is_table(data := node.get("data") or node.get("values", ())):
-        rows = [as_record(row, node["columns"]) or {} for row in data]
-        return [{"index": at} | row for at, row in zip(node.get("index") or (), rows, strict=False)] or rows
-    if is_indexed(node):
-        return [{"index": at} | (as_record(cell) or {"value": cell}) for at, cell in node.items()]
-    if node and all(map(is_indexed, node.values())):
-        index = dict.fromkeys(chain.from_iterable(node.values()))
-        return [{"index": at} | {name: cells.get(at) for name, cells in node.items()} for at in index]
-    columns = {name: cells for name, cells in node.items() if is_column(cells)}
-    if len(set(map(len, columns.values()))) != 1 or any(map(is_table, node.values())):
-        return []
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def columns_of(records: list[Record]) -> dict[str, pa.Array]:
+    found = list(fields_of(records, ""))
+    return dict(
+        zip(unique_names([as_text(name) for name, _ in found]), (cells for _, cells in found), strict=True)
+    )
 
 
-def are_series(tables: list[Found], records: int) -> bool:
-    """Whether lists inside records are the data, and not details of each record."""
-    return any(has_time(table.rows[0]) or len(table.rows) > max(records, FEW) for table in tables)
+def fields_of(records: list[Record], prefix: str) -> Iterator[tuple[str, pa.Array]]:
+    check_width(len(names := dict.fromkeys(chain.from_iterable(records))))
+    if len(names) * len(records) > MOST_CELLS:
+        raise InputError(f"its records have {len(names):,} different fields: put the names in a field")
+    for name in names:
+        cells = [record.get(name) for record in records]
+        if dict in (kinds := set(map(type, cells)) - {type(None)}) and prefix.count(".") < DEEPEST:
+            yield from fields_of([cell if type(cell) is dict else {} for cell in cells], f"{prefix}{name}.")
+            cells = [None if type(cell) is dict else cell for cell in cells]
+        if kinds != {dict}:
+            yield prefix + name, to_column(cells, kinds)
 
 
-def has_time(record: Record) -> bool:
-    texts = (str(cell) for cell in record.values() if not isinstance(cell, dict | list))
-    return any(time_kind(text) or re.fullmatch(r"1\d{9,}(\.\d+)?", text) for text in texts)
+def to_column(cells: list[Any], kinds: set[type]) -> pa.Array:
+    with suppress(pa.ArrowInvalid, OverflowError, UnicodeError):  # what Arrow cannot hold exactly
+        if kinds <= {str}:
+            return pa.array(cells, pa.string()).fill_null("")
+        if kinds <= {int, float}:
+            return pa.array(cells, pa.float64() if float in kinds else pa.int64())
+    return pa.array(["" if cell is None else as_text(cell) for cell in cells])
 
 
-def holds_list(node: Any) -> bool:
-    return isinstance(node, list) or (isinstance(node, dict) and any(map(holds_list, node.values())))
-
-
-def is_indexed(node: Any) -> bool:
-    """Whether an object's names are times or row numbers, and its values rows or cells."""
-    named = isinstance(node, dict) and len(node) > 2 and not holds_list(node)
-    return named and all(name.isdecimal() or time_kind(name) for name in node)
-
-
-def is_column(node: Any) -> bool:
-    return isinstance(node, list) and bool(node) and not any(isinstance(cell, dict | list) for cell in node)
-
-
-def is_table(node: Any) -> bool:
-    return isinstance(node, list) and bool(node) and all(isinstance(cell, dict | list) for cell in node)
+def as_text(cell: Any) -> str:
+    return str(cell).encode(errors="backslashreplace").decode()  # JSON can spell half a surrogate pair

@@ -84,7 +84,7 @@ class RowReader:
 def cell_fault(cell: object, name: str, kind: str) -> str:
     if cell is None:
         return f"it has no {name!r}"
-    return f"{reprlib.repr(cell)} in column {name!r} is not a {kind}" if kind else str(cell)
+    return f"{reprlib.repr(str(cell))} in column {name!r} is not a {kind}" if kind else str(cell)
 
 
 def array(rows: pa.Table, name: str) -> np.ndarray:
@@ -101,9 +101,3 @@ def key_places(rows: pa.Table) -> tuple[list[str | None], np.ndarray]:
         return [None], np.zeros(len(rows), np.int32)
     keys = rows["key"].combine_chunks().dictionary_encode()
     return keys.dictionary.to_pylist(), np.asarray(keys.indices)
-
-
-def rows_by_key(rows: pa.Table) -> dict[str | None, np.ndarray]:
-    keys, places = key_places(rows)
-    ends = np.bincount(places, minlength=len(keys)).cumsum()
-    return dict(zip(keys, np.split(np.argsort(places, kind="stable"), ends[:-1]), strict=False))

@@ -11,13 +11,8 @@ from htmdet.read.columns import Table
 from htmdet.read.delimited import delimited_content
 from htmdet.read.header import HEAD_ROWS
 from htmdet.read.hints import Hints
-from htmdet.read.json_records import (
-    document_content,
-    is_aside,
-    json_lines_content,
-    parse_record,
-    starts_document,
-)
+from htmdet.read.json_document import document_content, starts_document
+from htmdet.read.json_lines import is_aside, json_lines_content, parse_record
 from htmdet.read.line_protocol import POINT, line_protocol_content
 from htmdet.read.parquet import parquet_pieces
 from htmdet.read.text import COMPRESSIONS, Lines, file_bytes, pipe_bytes
@@ -75,9 +70,13 @@ def text_content(head: str, rest: Iterable[str], hints: Hints, live: bool) -> Co
         raise InputError("Parquet and workbooks cannot be read from a pipe: give the file's name")
     if sum("\0" in line for line in lines) > len(lines) / 4:
         raise InputError("it is not UTF-8 text: save it as such, or pass --encoding")
-    if starts_document(lines, live):
-        return document_content(chain([head], rest))
-    if 2 * sum(parse_record(line) is not None for line in lines) >= len(lines):
+    mostly_records = 2 * sum(parse_record(line) is not None for line in lines) >= len(lines)
+    try:
+        if starts_document(lines, live) or (lines[0].startswith(('{"', "{'")) and not mostly_records):
+            return document_content(chain([head], rest))
+    except RecursionError:
+        raise InputError("its JSON is nested too deeply") from None
+    if mostly_records:
         return json_lines_content(chain([head], rest), live)
     if 2 * sum(bool(POINT.match(line)) for line in lines) >= len(lines):
         return line_protocol_content(chain([head], rest), live)

@@ -28,7 +28,7 @@ class NumberReader:
 
     def read(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, NaN where missing, and which cells are neither a number nor a word for missing."""
-        if cells.type == pa.string() or self.milli:
+        if self.milli or not (pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)):
             numbers = self._read_texts(texts := as_text(cells))
             unreadable = np.isnan(numbers)
             unreadable[unreadable] = ~matches(texts.filter(unreadable), MISSING.pattern)

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from htmdet.errors import InputError
+
 TIMES = pd.date_range("2024-03-13", periods=60, freq="5min", unit="ns", name="time")
 RANDOM = np.random.default_rng(0)
 FRAME = pd.DataFrame({"cpu": RANDOM.normal(40, 3, 60).round(2), "mem": RANDOM.integers(800, 999, 60)}, TIMES)
@@ -74,3 +76,28 @@ def test_a_json_field_may_change_its_type(read, trickle):
 
 def test_a_minus_sign_after_the_number(read):
     assert list(read("t;v\n2024-01-01;1.234,50-\n2024-01-02;7,25\n")["value0"]) == [-1234.5, 7.25]
+
+
+def test_a_long_note_is_one_cell_but_two_stray_quotes_far_apart_swallow_nothing(read):
+    notes = ["ok"] * 300
+    notes[5], notes[20], notes[250] = f'"{"x" * 200_000}"', '"big', '12"'
+    rows = read("load,note\n" + "".join(f"{at}.5,{note}\n" for at, note in enumerate(notes)))
+    assert list(rows["row"][~rows["usable"]]) == [21] and len(rows) == 300
+    assert "line 22: its quotes do not match" in rows.attrs["remarks"]
+
+
+@pytest.mark.parametrize("note", ["a\tb", "\\ud83d"])
+def test_a_note_that_is_not_quite_json_costs_no_row(read, note):
+    assert_frame(read(printed("", '{{"time": "{t}", "cpu": {cpu}, "mem": {mem}, "note": "' + note + '"}}')))
+
+
+def test_a_dotted_name_does_not_hide_a_nested_field(read):
+    rows = read('{"a.b": 1.5, "a": {"b": 2.5}}\n' * 3)
+    assert list(rows["value0"]) == [1.5] * 3 and list(rows["value1"]) == [2.5] * 3
+
+
+@pytest.mark.parametrize("depth", [300, 900, 5000])
+@pytest.mark.parametrize("lines", [1, 3])
+def test_deep_json_is_refused_plainly(read, depth, lines):
+    with pytest.raises(InputError):
+        read(('{"a": ' * depth + "[]" + "}" * depth + "\n") * lines)

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from htmdet.check.timestamps import NO_TIME
 from htmdet.errors import ConfigError, import_extra
+from htmdet.models.multi.detector import BANDS
 from htmdet.read.line_protocol import LINE_PROTOCOL, split_key
 from htmdet.read.source import Source as Reader
 from htmdet.state.atomic import replacing
@@ -23,7 +24,6 @@ from htmdet.stream.interface import Scored, Sink
 from htmdet.stream.runner import Runner
 from htmdet.stream.series import channels_of
 from htmdet.stream.sinks.continued import Written, drop_torn_line
-from htmdet.stream.sinks.csv_text import BANDS
 from htmdet.stream.sources.table import TableSource
 
 MEASUREMENT, METRIC_TAG = "htmdet", "htmdet_metric"

@@ -241,6 +241,10 @@ class TableSource(Source):
         batch = batch._replace(keys=[self._model_keys.get(key, key) for key in batch.keys])
         if self.drop_idle and isinstance(runner.model, Fleet):
             runner.forget(runner.model.drop_idle(rows=self.drop_idle))
+            if self._late and reader.roles.late:
+                runner.close_incidents(
+                    self._late.fleet.drop_idle(rows=self.drop_idle * len(reader.roles.late))
+                )
         fresh = self.endless and abs(time.time_ns() - int(batch.times.instant[0])) < FRESH
         return Chunk(batch, array(rows, "row"), runner.live or fresh, array(rows, "usable"), rows)
 
