@@ -31,7 +31,7 @@ def wander(random: Random, rows: float) -> np.ndarray:
 
 
 def counter(service: Service) -> np.ndarray:
-    total, restart = METRICS["requests"](service).cumsum(), service.random.integers(2 * ROWS)
+    total, restart = METRICS["requests"](service).cumsum(), int(service.random.integers(2 * ROWS))
     return total - total[min(restart, ROWS - 1)] * (np.arange(ROWS) > restart)
 
 
@@ -92,14 +92,15 @@ def trial(table: pd.DataFrame, seed: int) -> dict[tuple[str, str], Any]:
         for rows in kinds.values():
             blamed = multi.copy().run(rows).query("alarm")["channel"]
             caught.append((metric in set(blamed), single.copy().run(rows[metric])["alarm"].any()))
+    by_all, by_one = 100 * np.array(caught).mean(axis=0)
     together = pd.concat([*found, multi.run(table[learnt:])["alarm"]])[LEARNT:]
     alone = np.array([Detector().run(table[metric])["alarm"][LEARNT:].mean() for metric in table]) * 1e4
     return {
         ("alarms in 10,000 rows", "together"): together.mean() * 1e4,
         ("alarms in 10,000 rows", "one metric"): alone.mean(),
         ("alarms in 10,000 rows", "all apart"): alone.sum(),
-        ("% of faults caught", "together"): 100 * np.mean(caught, axis=0)[0],
-        ("% of faults caught", "alone"): 100 * np.mean(caught, axis=0)[1],
+        ("% of faults caught", "together"): by_all,
+        ("% of faults caught", "alone"): by_one,
     }
 
 
@@ -107,7 +108,9 @@ def main() -> None:
     first = int(sys.argv[1]) if sys.argv[1:] else 0
     trials = [trial(make_service(width, seed), seed) for seed, width in enumerate(WIDTHS, first)]
     table = pd.DataFrame(trials, WIDTHS, pd.MultiIndex.from_tuples(trials[0]))
-    sizes = pd.cut(table.index, [1, 4, 12, 32, 200], labels=["2 to 4", "6 to 12", "20 to 32", "64, 200"])
+    sizes = pd.cut(
+        table.index.to_series(), [1, 4, 12, 32, 200], labels=["2 to 4", "6 to 12", "20 to 32", "64, 200"]
+    )
     print(table.groupby(sizes, observed=True).mean().round(1).to_string())
 
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from htmdet import MultiDetector
 from htmdet.compiled.handle import Handle
 from htmdet.compiled.jit import kernel
-from htmdet.models.multi.fit import choose_terms, next_fit
 from htmdet.models.multi.pool import RELATION, WITNESSES, make_pool, pooled
+from htmdet.models.multi.relations.fit import choose_terms, next_fit
+from htmdet.models.multi.relations.window import LONGEST_LAG, terms_of
 from htmdet.models.multi.settings import PoolConfig
-from htmdet.models.multi.window import LONGEST_LAG, terms_of
 
 
 def test_terms_are_lagged_means_and_curves():

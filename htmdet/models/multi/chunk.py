@@ -18,7 +18,6 @@ class Chunk(NamedTuple):
     of_leftovers: np.ndarray  # [channel, row] results
     cells: np.ndarray  # [channel, row] results: first of the channel's own detector, and then the verdict
     related: np.ndarray  # [channel, row]: the relation that the verdict goes by, or -1
-    wrong: np.ndarray  # [row, channel]
     blamed: np.ndarray  # [row]
     results: np.ndarray  # [row], for the system
 
@@ -36,7 +35,6 @@ def make_chunk(rows: int, channels: int, context: int) -> Chunk:
         of_leftovers=np.zeros((explained, rows), ROW),
         cells=np.zeros((channels, rows), ROW),
         related=np.zeros((channels, rows), np.int64),
-        wrong=np.zeros((rows, channels), bool),
         blamed=np.zeros(rows, np.int64),
         results=np.zeros(rows, ROW),
     )

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from operator import methodcaller
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,10 +28,11 @@ from htmdet.models.multi import storage
 from htmdet.models.multi.channel import Channel, Member, step_each
 from htmdet.models.multi.chunk import Chunk, make_chunk
 from htmdet.models.multi.context import CATEGORIES, as_bits, as_number, as_numbers, row_bits
-from htmdet.models.multi.fit import next_fit
 from htmdet.models.multi.judging import judge
 from htmdet.models.multi.marks import mark_system
 from htmdet.models.multi.migrations import from_version_1
+from htmdet.models.multi.relations.fit import next_fit
+from htmdet.models.multi.results import BANDS, band_frame, channel_frame, with_channels
 from htmdet.models.multi.system import System, foresee, make_system, refit
 from htmdet.models.multi.table import (
     Name,
@@ -43,17 +44,10 @@ from htmdet.models.multi.table import (
     take_channels,
 )
 from htmdet.presets import make_config
-from htmdet.result import ChannelScores, Result, Scores, blank_rows, to_frame, to_result
+from htmdet.result import ChannelScores, Result, Scores, blank_rows, to_result
 from htmdet.signals.causes import HIGH, OUT_OF_STEP
 from htmdet.state import Snapshot, upgraded
 from htmdet.state.fields import Fields, own_arrays, require, to_fields
-
-BANDS = ("expected", "low", "high")
-_FIELDS = [*Result.__annotations__.items(), ("channel", Any), ("channels", tuple), ("bands", dict)]
-MultiResult = NamedTuple("MultiResult", _FIELDS)  # type: ignore[misc]
-MultiResult.__doc__ = (
-    """A `Result`, the channel most to blame, all that are wrong, and the band of each of those."""
-)
 
 
 class MultiDetector(Model):
@@ -134,15 +128,7 @@ class MultiDetector(Model):
             else:
                 found = self._step(values, entries, *check_timestamp(timestamp), bool(learn))
                 blamed = self._row.blamed.item(0)
-            name = self._names[blamed] if blamed >= 0 else None
-            if not found.incident:
-                return tuple.__new__(MultiResult, (*found, name, (), {}))
-            cells = self._row.cells[:, 0]
-            wrong = np.flatnonzero(cells["incident"])
-            bands = dict(
-                zip(map(self._names.__getitem__, wrong), cells[wrong][list(BANDS)].tolist(), strict=True)
-            )
-            return tuple.__new__(MultiResult, (*found, name, tuple(bands), bands))
+            return with_channels(found, self._names, blamed, self._cells)
 
     def run(self, table: Any, timestamps: Any = None, learn: bool = True) -> pd.DataFrame:
         """`update` for each row in turn, but faster. A DataFrame lends its index, as timestamps too."""
@@ -160,15 +146,7 @@ class MultiDetector(Model):
 
     def to_frame(self, scores: Scores, index: pd.Index | None = None) -> pd.DataFrame:
         """The last step of `run`."""
-        assert scores.channels
-        frame, names = to_frame(scores, index), np.array(self._names, object)
-        wrong = np.empty(len(scores), object)
-        wrong.fill(())
-        for row in np.flatnonzero(scores.incident):
-            wrong[row] = tuple(names[scores.channels.wrong[row]])
-        frame["channel"] = pd.Categorical.from_codes(scores.channels.blamed, pd.Index(names.tolist()))
-        frame["channels"] = wrong
-        return pd.concat([frame, self._band_frame(scores.channels[2:], frame.index)], axis=1)
+        return channel_frame(scores, self._names, index)
 
     def score(self, batch: Batch, learn: bool = True) -> Scores:
         count, width = batch.values.shape
@@ -187,11 +165,8 @@ class MultiDetector(Model):
                 self._rows_to_fit = self._rows_to_fit or self._refit(learn)
                 rows = slice(start, count if self._alone else start + self._rows_to_fit)
                 chunk = self._score_chunk(table[rows], own_times := times.take(rows), bool(learn))
-                found.rows[rows], parts.blamed[rows], parts.wrong[rows] = (
-                    chunk.results,
-                    chunk.blamed,
-                    chunk.wrong,
-                )
+                found.rows[rows] = chunk.results
+                parts.blamed[rows], parts.wrong[rows] = chunk.blamed, chunk.cells["incident"].T
                 for band in BANDS:
                     getattr(parts, band)[rows] = chunk.cells[band].T
                 for row in np.flatnonzero(chunk.results["alarm"]).tolist():
@@ -206,7 +181,7 @@ class MultiDetector(Model):
             frames = [own.forecast(timestamps) for own in self._owns]
         if not frames:
             return self._whole.forecast(timestamps)[[]]
-        return self._band_frame(np.stack(frames).transpose(2, 1, 0), frames[0].index)
+        return band_frame(np.stack(frames).transpose(2, 1, 0), self._names, frames[0].index)
 
     def configure(self, *, channel: Name | None = None, **rules: Any) -> None:
         """Change the rules of one channel or of all, and keep what was learnt.
@@ -287,7 +262,8 @@ class MultiDetector(Model):
         require([_outline(each) for each in self._channels] == [_outline(blank)] * len(names), "detectors")
         self._texts: list[dict[str, int]] = [{} for _ in context]
         self._system = make_system(len(names), len(context), self.config)
-        self._row = row = make_chunk(1, len(names), len(context))
+        self._row = row = make_chunk(1, len(names), len(context))  # for `update`
+        self._cells = row.cells[:, 0]
         self._bits = np.zeros(given_words(blank.own.config), np.int64)
         for place, channel in enumerate(self._channels):
             channel.own.write_to(row.cells[place], self._bits)
@@ -396,15 +372,12 @@ class MultiDetector(Model):
             ).rows
             batch = batch._replace(bits=np.tile(as_bits(chunk.codes), (width, 1)))
         chunk.cells.reshape(-1)[:] = score_each(self._owns, batch, ends, learn).rows
-        self._judge(chunk, handle, learn)
+        if self._alone:
+            chunk.results[:] = chunk.cells[0]
+            chunk.blamed[:] = (chunk.results["incident"] | (chunk.results["score"] > 0)) - 1
+        else:
+            judge(self._handle, handle, learn)
         return chunk
-
-    def _judge(self, chunk: Chunk, handle: Handle, learn: bool) -> None:
-        if not self._alone:
-            return judge(self._handle, handle, learn)
-        chunk.results[:], chunk.related[:] = chunk.cells[0], -1
-        chunk.wrong[:, 0] = chunk.results["incident"]
-        chunk.blamed[:] = (chunk.wrong[:, 0] | (chunk.results["score"] > 0)) - 1
 
     def _reason(self, chunk: Chunk, row: int, times: Times) -> str:
         channel, result = chunk.blamed[row], chunk.results[row]
@@ -416,13 +389,6 @@ class MultiDetector(Model):
         names = ", ".join(str(self._all_names[partner]) for partner in partners if partner >= 0)
         outside = not result["low"] <= figures[0] <= result["high"]
         return f"out of step with related channels ({names}): {explain(HIGH * outside, *figures, wall)}"
-
-    def _band_frame(self, bands: Any, index: pd.Index) -> pd.DataFrame:
-        """From [band, row, channel]."""
-        columns = [f"{band}[{name}]" for name in self._names for band in BANDS]
-        return pd.DataFrame(
-            np.stack(bands, axis=2).reshape(len(index), len(columns)), index, columns, copy=False
-        )
 
 
 def _outline(channel: Channel) -> list[tuple[bool, int]]:

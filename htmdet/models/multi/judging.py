@@ -1,6 +1,6 @@
 """From what the channels' own detectors say of a row to the verdict on each, and on the system.
 
-A channel's evidence is the most that any witness has: its detector, its steady level or a relation.
+A channel's evidence is the most that any witness has: its detector, a relation or its steady level.
 The witness with the most also gives the band and the cause.
 """
 
@@ -12,10 +12,11 @@ from htmdet.baseline.clock import rows_in, tick
 from htmdet.baseline.tails import teach_tails
 from htmdet.compiled.jit import inline, kernel, stage
 from htmdet.models.default import LARGEST
-from htmdet.models.multi.blame import culprit, note_habits, weigh_suspects
 from htmdet.models.multi.chunk import Chunk
 from htmdet.models.multi.extremes import beyond_range
-from htmdet.models.multi.gaps import (
+from htmdet.models.multi.pool import DETECTOR, LEVEL, RANGE, RELATION, WITNESSES, pooled
+from htmdet.models.multi.relations.blame import culprit, note_habits, weigh_suspects
+from htmdet.models.multi.relations.gaps import (
     CALM,
     follow_break,
     is_trusted,
@@ -23,12 +24,11 @@ from htmdet.models.multi.gaps import (
     measure,
     start_afresh,
 )
-from htmdet.models.multi.pool import DETECTOR, LEVEL, RANGE, RELATION, WITNESSES, pooled
+from htmdet.models.multi.relations.window import LONGEST_LAG
 from htmdet.models.multi.steady import IN_USE, MEAN, accept_level, follow_level
-from htmdet.models.multi.switches import excuse
+from htmdet.models.multi.switches import excuse, follow_switches
 from htmdet.models.multi.system import System
 from htmdet.models.multi.verdict import alarms_of, sum_up
-from htmdet.models.multi.window import LONGEST_LAG
 from htmdet.result import NEW_NORMAL, RECOVERED
 from htmdet.signals import causes
 from htmdet.signals.episode import HOLDING
@@ -47,20 +47,9 @@ def judge(system: System, chunk: Chunk, learn: bool) -> None:
                 _hear_level(system, chunk, row, channel, learn)
                 _hear_range(system, chunk, row, channel, learn)
         _hear_relations(system, chunk, row, learn)
-        excuse(
-            system.switches,
-            chunk.modes[row],
-            system.evidence,
-            system.reported,
-            system.verdicts.now[0].position,
-            learn,
-        )
-        for channel in range(len(system.evidence)):
-            system.evidence[channel] /= system.switches.habit[channel]
-            for witness in range(len(WITNESSES)):
-                system.pool.evidence[channel, witness] /= system.switches.habit[channel]
+        _hear_switches(system, chunk, row, learn)
         _decide_channels(system, chunk, row, learn)
-        sum_up(system.verdicts, chunk, row, system.pool, system.is_news)
+        sum_up(system.verdicts, chunk, row, system.pool)
 
 
 @inline
@@ -160,13 +149,8 @@ def _hear_relations(system: System, chunk: Chunk, row: int, learn: bool) -> None
         weigh_suspects(system.suspects, gaps, relations, system.reported)
         for channel in range(channels):
             if gaps.now[channel].broken:
-                _charge(
-                    system,
-                    chunk,
-                    row,
-                    channel,
-                    culprit(system.suspects, gaps, relations, channel, system.reported),
-                )
+                blamed = culprit(system.suspects, gaps, relations, channel, system.reported)
+                _charge(system, chunk, row, channel, blamed)
 
 
 @inline
@@ -193,8 +177,21 @@ def _charge(system: System, chunk: Chunk, row: int, broken: int, channel: int) -
 
 
 @stage
+def _hear_switches(system: System, chunk: Chunk, row: int, learn: bool) -> None:
+    follow_switches(system.switches, chunk.modes[row], system.verdicts.now[0].position)
+    for channel in range(len(system.evidence)):
+        usual = excuse(system.switches, channel, system.evidence[channel], system.reported[channel], learn)
+        system.evidence[channel] /= usual
+        for witness in range(len(WITNESSES)):
+            system.pool.evidence[channel, witness] /= usual
+
+
+@stage
 def _decide_channels(system: System, chunk: Chunk, row: int, learn: bool) -> None:
-    """The channel that stands out most has the system's evidence; others have no more than their own."""
+    """The channel that stands out most has the system's evidence; others have no more than their own.
+
+    Only surprises that begin together can open an incident together. Once it is open, all count in its score.
+    """
     instant, most, present = chunk.instants[row], 0.0, False
     total, together = pooled(system.pool, learn)
     factor = evidence_factor(system.verdicts.budget, instant)
@@ -209,7 +206,7 @@ def _decide_channels(system: System, chunk: Chunk, row: int, learn: bool) -> Non
         held = min(own, HOLDING) * now.open
         if now.open and present and cell.missing and now.missing >= ABSENT_ROWS and not now.starved:
             now.open, now.quiet_until, now.ended = 0, 0, RECOVERED
-        system.is_news[channel] = alone * system.enough >= factor * alarms.opening
+        system.verdicts.is_news[channel] = alone * system.enough >= factor * alarms.opening
         # A lowered threshold opens more incidents, but holds none open for longer.
         cell.score = _score(max(evidence / (max(factor, 1.0) if now.open else factor), held) * system.enough)
         decide(alarms, cell, chunk.values[row, channel], system.departures[channel], instant)

@@ -6,10 +6,10 @@ from htmdet.check.timestamps import NO_TIME
 from htmdet.compiled.handle import Handle
 from htmdet.compiled.jit import kernel
 from htmdet.models.marks import LIKE_SIZE
-from htmdet.models.multi.gaps import Gaps, start_afresh
+from htmdet.models.multi.relations.gaps import Gaps, start_afresh
+from htmdet.models.multi.relations.window import slots
 from htmdet.models.multi.steady import WAITING
 from htmdet.models.multi.system import System
-from htmdet.models.multi.window import slots
 
 
 def mark_system(

@@ -22,27 +22,28 @@ WITNESSES = DETECTOR, RELATION, LEVEL, RANGE = tuple(range(4))
 
 
 class Pool(NamedTuple):
+    """The tables are [channel, witness]."""
+
     settings: Shared
-    witnesses: np.ndarray  # [channel, witness]
     now: np.ndarray
-    evidence: Scratch  # [channel, witness]; NaN for a channel that is not judged
-    surprises: Scratch  # [witness], in all channels
+    surprises: np.ndarray  # how many have ended, fading
+    ages: np.ndarray  # rows since the present one began, or 0
+    lasted: np.ndarray  # those of them with evidence of 1 or more
+    evidence: Scratch  # NaN for a channel that is not judged
+    totals: Scratch  # [witness]: the surprises of all channels
     alone: Scratch  # [channel]: the system's evidence, were no other channel surprised
 
 
 def make_pool(channels: int, config: PoolConfig) -> Pool:
     shape = channels, len(WITNESSES)
-    witness = record(
-        surprises=0.0,  # that have ended, fading
-        age=0,  # rows since the present one began
-        lasted=0,  # those of them with evidence of 1 or more
-    )
     return Pool(
         settings=constants(config),
-        witnesses=witness.repeat(math.prod(shape)).reshape(shape),
-        now=record(rows=1.0),  # fading likewise
+        now=record(rows=1.0),  # fading like the surprises
+        surprises=np.zeros(shape),
+        ages=np.zeros(shape, np.int64),
+        lasted=np.zeros(shape, np.int64),
         evidence=np.zeros(shape),
-        surprises=np.zeros(len(WITNESSES)),
+        totals=np.zeros(len(WITNESSES)),
         alone=np.zeros(channels),
     )
 
@@ -54,16 +55,16 @@ def pooled(pool: Pool, learn: bool) -> tuple[float, float]:
     keep = 1 - learn / settings.memory
     pool.now[0].rows = pool.now[0].rows * keep + learn
     for kind in range(len(WITNESSES)):
-        pool.surprises[kind] = 0.0
+        pool.totals[kind] = 0.0
         for channel in range(channels):
             _follow(pool, channel, kind, keep, learn)
-            pool.surprises[kind] += pool.witnesses[channel, kind].surprises
+            pool.totals[kind] += pool.surprises[channel, kind]
 
     total, fresh, most = 0.0, 0.0, 0.0
     for channel in range(channels):
         surprises, strongest = 0.0, 0.0
         for kind in range(len(WITNESSES)):
-            evidence, age = pool.evidence[channel, kind], pool.witnesses[channel, kind].age
+            evidence, age = pool.evidence[channel, kind], pool.ages[channel, kind]
             share = evidence / _bar(pool, channel, kind) if evidence > 0 else 0.0
             strongest = max(strongest, share)
             if evidence >= 1:
@@ -77,24 +78,24 @@ def pooled(pool: Pool, learn: bool) -> tuple[float, float]:
 @inline
 def _follow(pool: Pool, channel: int, kind: int, keep: float, learn: bool) -> None:
     """A surprise is counted when it ends, so that it cannot raise its own bar."""
-    witness, evidence = pool.witnesses[channel, kind], pool.evidence[channel, kind]
-    witness.surprises *= keep if witness.surprises > 1e-9 else 0.0
-    if evidence >= 1 or (witness.age and evidence >= RELEASE):
-        witness.age, witness.lasted = witness.age + 1, witness.lasted + (evidence >= 1)
-    elif witness.age and evidence < RELEASE:
-        witness.surprises, witness.age, witness.lasted = witness.surprises + learn, 0, 0
+    at = channel, kind
+    pool.surprises[at] *= keep if pool.surprises[at] > 1e-9 else 0.0
+    if pool.evidence[at] >= (RELEASE if pool.ages[at] else 1.0):
+        pool.ages[at] += 1
+        pool.lasted[at] += pool.evidence[at] >= 1
+    elif pool.ages[at] and not math.isnan(pool.evidence[at]):
+        pool.surprises[at] += learn
+        pool.ages[at] = pool.lasted[at] = 0
 
 
 @inline
 def _bar(pool: Pool, channel: int, kind: int) -> float:
-    witness, settings, channels = pool.witnesses[channel, kind], pool.settings[0], len(pool.alone)
+    settings, channels, total = pool.settings[0], len(pool.alone), pool.totals[kind]
     # A relation is fitted to a few days, and real ones shift over weeks.
     crowd = (channels - 1) * settings.doubt * (kind == RELATION)
-    surprises = pool.surprises[kind]
-    if surprises > 1:  # one is no habit
+    if total > 1:  # one surprise is no habit
         # A few surprises say little about a channel, so it is taken to be half like the rest.
-        likeness = (channels * witness.surprises / surprises + 1) / 2
-        crowd += likeness * (surprises - 1) * settings.quiet_rows / pool.now[0].rows
-    extra = settings.caution * math.log1p(crowd)
-    lasted = min(max(witness.lasted - 1, 0) / settings.lasting_rows, 1.0)
-    return 1 + extra / (1 + lasted)  # few surprises last
+        likeness = (channels * pool.surprises[channel, kind] / total + 1) / 2
+        crowd += likeness * (total - 1) * settings.quiet_rows / pool.now[0].rows
+    lasted = min(max(pool.lasted[channel, kind] - 1, 0) / settings.lasting_rows, 1.0)
+    return 1 + settings.caution * math.log1p(crowd) / (1 + lasted)  # few surprises last

@@ -52,9 +52,8 @@ def follow_level(steady: Steady, channel: int, value: float, clock: Any, learn: 
         now.shifted = now.shifted + 1 if now.calm < settings.rows else 0
     if learn:
         now.rows += 1
-        _learn(
-            steady, channel, change, 1 / min(now.rows, rows_in(clock, settings.memory, settings.first_rows))
-        )
+        memory = rows_in(clock, settings.memory, settings.first_rows)
+        _learn(steady, channel, change, 1 / min(now.rows, memory))
     return strain
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from htmdet.baseline.tails import BLOCKS
 from htmdet.models.default import FOREVER
 from htmdet.models.multi.context import CATEGORIES
+from htmdet.models.multi.relations.window import WINDOW
 from htmdet.models.multi.system import System
-from htmdet.models.multi.window import WINDOW
 from htmdet.state.fields import Fields, fill, require, within
 
 

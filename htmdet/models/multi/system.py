@@ -11,21 +11,18 @@ from htmdet.compiled.jit import kernel
 from htmdet.compiled.tuning import constants
 from htmdet.config import Config
 from htmdet.models.default import LARGEST
-from htmdet.models.multi.blame import Suspects, make_suspects
 from htmdet.models.multi.chunk import Chunk
 from htmdet.models.multi.context import Context, make_context, read_symbol
 from htmdet.models.multi.extremes import make_extremes
-from htmdet.models.multi.fit import fit_relations
-from htmdet.models.multi.gaps import (
-    Gaps,
-    make_gaps,
-)
 from htmdet.models.multi.pool import Pool, make_pool
-from htmdet.models.multi.relations import Relations, make_relations, predict
+from htmdet.models.multi.relations.blame import Suspects, make_suspects
+from htmdet.models.multi.relations.fit import fit_relations
+from htmdet.models.multi.relations.gaps import Gaps, make_gaps
+from htmdet.models.multi.relations.predict import Relations, make_relations, predict
+from htmdet.models.multi.relations.window import WINDOW, Window, make_window, put
 from htmdet.models.multi.steady import Steady, make_steady
 from htmdet.models.multi.switches import Switches, make_switches
 from htmdet.models.multi.verdict import Verdicts, alarms_of, make_verdicts
-from htmdet.models.multi.window import WINDOW, Window, make_window, put
 from htmdet.state.fields import Scratch, Shared
 
 
@@ -46,7 +43,6 @@ class System(NamedTuple):
     columns: Scratch  # [column]: this row, as relations see it
     evidence: Scratch  # [channel]: the most that any witness has; NaN if it is not judged
     departures: Scratch  # [channel]
-    is_news: Scratch  # [channel]: whether its alarm would count inside an incident too
     reported: Scratch  # [channel]: the rows of its incident before this one
 
 
@@ -69,7 +65,6 @@ def make_system(channels: int, context: int, config: Config) -> System:
         columns=np.zeros(channels + context),
         evidence=np.zeros(channels),
         departures=np.zeros(channels),
-        is_news=np.zeros(channels, bool),
         reported=np.zeros(channels, np.int64),
     )
 

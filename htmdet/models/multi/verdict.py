@@ -16,12 +16,13 @@ from htmdet.models.multi.chunk import Chunk
 from htmdet.models.multi.pool import Pool
 from htmdet.result import RECOVERED
 from htmdet.signals.causes import NO_DATA
-from htmdet.state.fields import Shared
+from htmdet.state.fields import Scratch, Shared
 
 
 class Verdicts(NamedTuple):
     like: Any  # an alarm stage, which gives the channels' their type
     addresses: Shared  # [channel] of the blocks of their `Handle`s
+    is_news: Scratch  # [channel]: whether its evidence would be enough with no other's
     budget: Budget
     now: np.ndarray
 
@@ -30,6 +31,7 @@ def make_verdicts(channels: int, config: Config) -> Verdicts:
     return Verdicts(
         like=(make_alarms(config.alarm),),  # in a plain tuple, which is not saved
         addresses=np.zeros(channels, np.int64),
+        is_news=np.zeros(channels, bool),
         budget=make_budget(config.alarm.per_day),
         now=record(open=0, position=0, last_alarm=0, onset_row=0, onset=NO_TIME),
     )
@@ -49,8 +51,8 @@ def alarms_of(verdicts: Verdicts, channel: int) -> Alarms:
 
 
 @stage
-def sum_up(verdicts: Verdicts, chunk: Chunk, row: int, pool: Pool, is_news: np.ndarray) -> None:
-    """The system's result. An open incident alarms again only for a channel that `is_news`."""
+def sum_up(verdicts: Verdicts, chunk: Chunk, row: int, pool: Pool) -> None:
+    """The system's result. An open incident alarms again only for a channel that would alone."""
     now, result, instant = verdicts.now[0], chunk.results[row], chunk.instants[row]
     now.position += 1
     settled = now.position - now.last_alarm >= pool.settings[0].settle
@@ -58,8 +60,9 @@ def sum_up(verdicts: Verdicts, chunk: Chunk, row: int, pool: Pool, is_news: np.n
     alarm, carried_on, ending, first = False, False, RECOVERED, -1
     for channel in range(len(chunk.cells)):
         cell, own = chunk.cells[channel, row], alarms_of(verdicts, channel).now[0]
-        chunk.wrong[row, channel] = cell.incident
-        alarms = cell.alarm and (not now.open or cell.cause == NO_DATA or (settled and is_news[channel]))
+        alarms = cell.alarm and (
+            not now.open or cell.cause == NO_DATA or (settled and verdicts.is_news[channel])
+        )
         rank = pool.alone[channel] / (1 + pool.alone[channel]) + cell.incident + 2 * alarms
         if rank > best:
             blamed, best = channel, rank
@@ -70,12 +73,8 @@ def sum_up(verdicts: Verdicts, chunk: Chunk, row: int, pool: Pool, is_news: np.n
         carried_on |= cell.incident
 
     shown = chunk.cells[max(blamed, 0), row]
-    result.score, result.alarm, result.missing, result.warmup = (
-        score,
-        alarm,
-        not present,
-        present and not ready,
-    )
+    result.score, result.alarm = score, alarm
+    result.missing, result.warmup = not present, present and not ready
     result.ending, result.incident = ending if now.open and not carried_on else 0, carried_on
     result.expected, result.low, result.high = shown.expected, shown.low, shown.high
     result.cause, result.threshold, chunk.blamed[row] = shown.cause, shown.threshold, blamed

@@ -7,7 +7,7 @@ import numpy as np
 
 from htmdet.compiled.jit import inline, stage
 from htmdet.models.multi.context import CATEGORIES, Context
-from htmdet.models.multi.window import FIRST_BEND, KNOTS, LAG_EDGES, SHAPES, SQUARE, WINDOW, Window
+from htmdet.models.multi.relations.window import FIRST_BEND, KNOTS, LAG_EDGES, SHAPES, SQUARE, WINDOW, Window
 
 PARTNERS = 4
 

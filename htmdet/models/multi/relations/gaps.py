@@ -14,8 +14,8 @@ from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.config import Config
-from htmdet.models.multi.relations import Relations
-from htmdet.models.multi.window import WINDOW
+from htmdet.models.multi.relations.predict import Relations
+from htmdet.models.multi.relations.window import WINDOW
 from htmdet.state.fields import Scratch, Shared, with_rows
 
 VIEWS = BRIEF, LASTING = (0, 1)
@@ -120,10 +120,8 @@ def learn_gap(gaps: Gaps, relations: Relations, relation: int, gap: float, slack
     size = max(abs(gap) - slack, 0.0)
     misfit = min(size / relations.deviation[relation], 3.0) ** 2
     now.misfit += (misfit + 1e-100 - now.misfit) / min(now.tried, MISFIT_ROWS)
-    gaps.sizes[2 * relation + BRIEF], gaps.sizes[2 * relation + LASTING] = (
-        size,
-        max(abs(now.mean) - slack, 0.0),
-    )
+    gaps.sizes[2 * relation + BRIEF] = size
+    gaps.sizes[2 * relation + LASTING] = max(abs(now.mean) - slack, 0.0)
 
 
 @stage

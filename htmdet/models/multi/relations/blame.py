@@ -13,8 +13,8 @@ import numpy as np
 
 from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
-from htmdet.models.multi.gaps import MISFIT_ROWS, Gaps
-from htmdet.models.multi.relations import PARTNERS, Relations
+from htmdet.models.multi.relations.gaps import MISFIT_ROWS, Gaps
+from htmdet.models.multi.relations.predict import PARTNERS, Relations
 
 
 class Suspects(NamedTuple):

@@ -1,15 +1,22 @@
 """Find, in the window of latest rows, how each channel follows from the other columns."""
 
 import threading
-from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from htmdet.models.multi.context import CATEGORIES
-from htmdet.models.multi.relations import PARTNERS, Relations
+from htmdet.models.multi.relations.predict import PARTNERS, Relations
+from htmdet.models.multi.relations.window import (
+    LONGEST_LAG,
+    SHAPES,
+    SQUARE,
+    Window,
+    slots,
+    terms_of,
+    without_glitches,
+)
 from htmdet.models.multi.settings import RelationConfig
-from htmdet.models.multi.window import LONGEST_LAG, SHAPES, SQUARE, Window, slots, terms_of, without_glitches
 
 FIRST_FIT, LONGEST_WAIT = 128, 512  # rows
 LEAST_ROWS = 64
@@ -36,10 +43,8 @@ class Columns:
         self.codes = {
             int(column): values[column].astype(int) % CATEGORIES for column in np.flatnonzero(is_mode)
         }
-        values, self.usable[~is_mode] = (
-            (found := without_glitches(values, self.usable))[0],
-            found[1][~is_mode],
-        )
+        values, clean = without_glitches(values, self.usable)
+        self.usable[~is_mode] = clean[~is_mode]
         steps = np.diff(values)
         rises, falls = np.count_nonzero(steps > 0, axis=1), np.count_nonzero(steps < 0, axis=1)
         is_counter = rises > COUNTER_RISES * (falls + 1)  # two of which drift apart, and restart apart
@@ -71,7 +76,12 @@ class Columns:
 
 
 def fit_relations(
-    relations: Relations, window: Window, kept: np.ndarray, is_mode: np.ndarray, channels: int, settings: Any
+    relations: Relations,
+    window: Window,
+    kept: np.ndarray,
+    is_mode: np.ndarray,
+    channels: int,
+    settings: RelationConfig,
 ) -> None:
     """In place. `kept` [relation, ring of rows] says which rows each may learn from."""
     columns = Columns(window, is_mode)
@@ -120,10 +130,10 @@ def _fit(
     weights = np.linalg.solve(covariance[np.ix_(chosen, chosen)], covariance[chosen, -1])
     predicted = weights @ table[chosen]
     gaps = table[-1] - predicted
+    if gaps @ gaps / len(gaps) > settings.unexplained * covariance[-1, -1]:
+        return
     # Any two wandering series seem related by their levels. Related ones also share their moves.
-    if gaps @ gaps / len(gaps) > settings.unexplained * covariance[-1, -1] or _moves(gaps) > (
-        1 - settings.gain
-    ) * _moves(table[-1]):
+    if _moves(gaps) > (1 - settings.gain) * _moves(table[-1]):
         return
 
     deviation, dense = columns.scales[channel], np.zeros(terms.shape[:2])
