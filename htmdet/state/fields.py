@@ -105,12 +105,13 @@ def loaded(blank: Any, saved: Fields, rows: int = 0, any_length: Collection[str]
 
 
 def _as_record(words: np.ndarray, order: list[str], names: tuple[str, ...], like: np.ndarray) -> np.ndarray:
-    require(words.dtype == np.int64 and words.shape == (like.size * len(names),), "records")
+    record = np.empty(like.shape, like.dtype)  # a view would keep a second array alive
+    own = record.view(np.int64)
+    require(words.dtype == own.dtype and words.shape == own.shape, "records")
     if tuple(order) != names:
         require(sorted(order) == sorted(names), "records")
-        words = words.reshape(-1, len(names))[:, [order.index(name) for name in names]].ravel()
-    record = np.empty(like.shape, like.dtype)  # a view would keep a second array alive
-    record.view(np.int64).ravel()[:] = words
+        words = words.reshape(-1, len(names))[:, [order.index(name) for name in names]]
+    own[...] = words.reshape(own.shape)
     return record
 
 
