@@ -1,6 +1,6 @@
 """What `tune` gains or loses against the defaults, on the later part of each labelled series.
 
-    python experiments/tune_corpora.py $HTMDET_DATA/{nab,cloud,kpi,servers,web.zip,kpi-later.zip}
+    python experiments/tune_corpora.py CORPUS... [--sampled CORPUS...]
 
 Each series is tuned alone, and then each corpus as one fleet that shares its rules.
 """
@@ -12,7 +12,8 @@ import numpy as np
 
 from htmdet import tune
 from htmdet.check.timestamps import Times
-from htmdet.tuning.outcome import Tuning
+from htmdet.tuning.outcome import Counts, Tuning
+from htmdet.tuning.search import FALSE_COST
 from nab_runner import load_corpus
 from nab_runner.corpus import Stream
 
@@ -24,16 +25,14 @@ def as_fleet(streams: list[Stream]) -> Tuning:
     return tune(values, {stream.name: stream.windows for stream in streams}, times, keys=keys)
 
 
-def show(corpus: str, way: str, found: list[Tuning], note: str) -> None:
-    (labelled, caught, false), (_, now_caught, now_false) = (
-        np.sum([getattr(each, name) for each in found], axis=0) for name in ("later_default", "later_chosen")
-    )
-    cost, now_cost = (
-        sum(getattr(each, name).cost(each.false_cost) for each in found)
+def changes(found: list[Tuning]) -> str:
+    """Caught, false and cost, with the defaults → with the chosen rules."""
+    before, after = (
+        Counts(*np.sum([getattr(each, name) for each in found], axis=0))
         for name in ("later_default", "later_chosen")
     )
-    changes = f"{caught} → {now_caught} | {false} → {now_false} | {cost:.1f} → {now_cost:.1f}"
-    print(f"| {corpus} | {way} | {labelled} | {changes} | {note} |", flush=True)
+    costs = f"{before.cost(FALSE_COST):.1f} → {after.cost(FALSE_COST):.1f}"
+    return f"{before.caught} → {after.caught} | {before.false} → {after.false} | {costs}"
 
 
 def outcome(found: Tuning) -> str:
@@ -44,14 +43,22 @@ def outcome(found: Tuning) -> str:
 
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("corpora", nargs="+")
-parser.add_argument("--every", type=int, default=1, help="take every Nth series of each corpus")
-options = parser.parse_args()
-print("| corpus | tuned | later labels | caught | false | cost | outcome |\n" + "|---" * 7 + "|")
-for corpus in map(load_corpus, options.corpora):
-    streams = corpus.streams[:: options.every]
+parser.add_argument("corpora", nargs="*")
+parser.add_argument("--sampled", nargs="+", default=[], help="corpora of which to take every fourth series")
+options, outcomes = parser.parse_args(), Counter[str]()
+print(
+    "| corpus | labelled | alone: caught | false | cost | together: caught | false | cost |\n"
+    + "|---" * 8
+    + "|"
+)
+for path in options.corpora + options.sampled:
+    corpus = load_corpus(path)
+    streams = corpus.streams[:: 4 if path in options.sampled else 1]
     alone = [tune(stream.values, stream.windows, stream.times) for stream in streams if stream.windows]
-    outcomes = sorted(Counter(map(outcome, alone)).items())
-    show(corpus.name, "each series", alone, ", ".join(f"{count} {words}" for words, count in outcomes))
-    together = as_fleet(streams)
-    show(corpus.name, f"{len(streams)} together", [together], together.table["rules"].iloc[-1])
+    outcomes.update(map(outcome, alone))
+    labelled = sum(each.later_default.labelled for each in alone)
+    print(f"| `{corpus.name}` | {labelled} | {changes(alone)} | {changes([as_fleet(streams)])} |", flush=True)
+print(
+    f"\nOf {outcomes.total()} series tuned alone:",
+    ", ".join(f"{count} {words}" for words, count in outcomes.items()),
+)
