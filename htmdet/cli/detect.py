@@ -47,7 +47,9 @@ def detect(
     state: State = None,
     save_every: SaveEvery = 10.0,
     hints: Hints,
-    max_keys: Annotated[int | None, option("Columns", "N", "Most series to hold.", min=1)] = None,
+    max_keys: Annotated[
+        int | None, option("Columns", "N", "Most series to hold; 20,000 by default.", min=1)
+    ] = None,
     drop_idle: Annotated[
         int | None, option("Columns", "ROWS", "Forget a series that is not among the last ROWS rows.", min=1)
     ] = None,

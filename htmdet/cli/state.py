@@ -72,7 +72,7 @@ def rewind(
 
 @state.command()
 def mark(file: File, start: Start, end: End, label: Label, key: Key = None, channel: Channel = None) -> None:
-    """Say that a stretch was normal, so that its like stays quiet, or an incident, so that it is unlearnt."""
+    """Say that a stretch was normal, so that similar ones stay quiet, or an incident, to unlearn it."""
     from htmdet.stream import state_file
 
     with state_file.editing(file) as saved:

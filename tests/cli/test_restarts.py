@@ -215,3 +215,14 @@ def test_a_state_of_prometheus_is_shown_and_rewound(htmdet):
     shown = json.loads(htmdet("state", "show", "state", "--json").out)
     assert (shown["query"], shown["position"]) == ("requests", "2024-01-10 00:00:00")
     assert shown["rules"]["timezone"] == "Europe/Berlin"
+
+
+def test_a_column_that_a_later_export_adds_is_scored_and_kept(detect, htmdet, table):
+    table = table.assign(other=table["load"].shift(1, fill_value=50.0).clip(upper=70))
+    errors = np.where(np.isin(np.arange(len(table)), (1010, 1410)), 9999, np.arange(len(table)) % 3)
+    detect(table[:300], "--state", "state")
+    table = table.assign(errors=errors)
+    assert "scoring 'errors' on its own" in detect(table[:1000], "--state", "state").err
+    htmdet("state", "silence", "state", table["when"][1400], table["when"][1420])
+    scores = detect(table, "--state", "state").scores
+    assert list(scores.index[scores["reason"].str.startswith("errors", na=False)]) == [10]
