@@ -70,8 +70,10 @@ class RowReader:
     def _keys(self, piece: pa.Table) -> pa.Array:
         parts = (as_text(column.cells(piece)) for column in self.roles.keys)
         distinct = pc.binary_join_element_wise(*parts, "\x1f").dictionary_encode()
-        # An accent may be stored as a character of its own.
-        exact = [unicodedata.normalize("NFC", key) for key in distinct.dictionary.to_pylist()]
+        # Names that look the same are: an accent may be a character of its own, and a space a no-break one.
+        exact = [
+            unicodedata.normalize("NFC", key).replace("\xa0", " ") for key in distinct.dictionary.to_pylist()
+        ]
         keys = [key.replace("\x1f", KEY_JOINT) for key in exact]
         for key, parted in zip(keys, exact, strict=True):
             if KEY_JOINT in parted and key != parted and self._slashed_keys.setdefault(key, parted) != parted:

@@ -159,6 +159,7 @@ def test_a_doubtful_key_is_asked_about(read):
 
 def test_keys_are_neither_split_by_spelling_nor_merged_by_joining(read):
     assert set(read("k,v\nS\u00fcd,1\n Su\u0308d ,2\n", keys=["k"])["key"]) == {"Süd"}
+    assert set(read("k,v\nweb one,1\nweb\xa0one,2\n", keys=["k"])["key"]) == {"web one"}
     with pytest.raises(InputError, match="both be called 'a/b/c'"):
         read("x,y,v\na/b,c,1\na,b/c,2\n", keys=["x", "y"])
 
