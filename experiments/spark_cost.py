@@ -17,7 +17,7 @@ from htmdet import Detector
 from htmdet.integrations.spark import score_streams
 
 ROCKSDB = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
-ROWS, BATCHES = 2000, 8
+BATCHES = 8
 
 
 def cpu_seconds() -> np.ndarray:
@@ -28,14 +28,14 @@ def cpu_seconds() -> np.ndarray:
     return used
 
 
-def measure(spark: SparkSession, folder: Path, keys: int) -> tuple[np.ndarray, float]:
-    """CPU seconds for a batch of one row a key, after ROWS rows each, and the bytes that it writes."""
+def measure(spark: SparkSession, folder: Path, keys: int, history: int) -> tuple[np.ndarray, float]:
+    """CPU seconds for a batch of one row a key, after `history` rows each, and the bytes that it writes."""
     (folder / "in").mkdir()
     schema = "key long, value double, timestamp timestamp"
     stream = spark.readStream.schema(schema).parquet(str(folder / "in"))
     writer = score_streams(stream).writeStream.option("checkpointLocation", str(folder / "checkpoint"))
     query, seconds = writer.format("noop").start(), []
-    for start, rows in [(0, ROWS), *((ROWS + batch, 1) for batch in range(BATCHES))]:
+    for start, rows in [(0, history), *((history + batch, 1) for batch in range(BATCHES))]:
         key, values, times = metrics(keys, start, rows)
         DataFrame({"key": key, "value": values, "timestamp": times.as_unit("us")}).to_parquet(folder / "next")
         before = cpu_seconds()
@@ -47,9 +47,9 @@ def measure(spark: SparkSession, folder: Path, keys: int) -> tuple[np.ndarray, f
     return np.median(seconds[BATCHES // 2 :], axis=0), stored  # by when the JVM has compiled its hot code
 
 
-def own_milliseconds() -> float:
+def own_milliseconds(history: int) -> float:
     """Loading, scoring and saving one key, with no Spark."""
-    detector, (_, values, times) = Detector(), metrics(1, 0, ROWS + 1)
+    detector, (_, values, times) = Detector(), metrics(1, 0, history + 1)
     detector.run(values[:-1], times[:-1])
     data = detector.to_bytes()
 
@@ -61,7 +61,8 @@ def own_milliseconds() -> float:
     return 1000 * min(timeit.repeat(resume, number=1, repeat=50))
 
 
-def main(keys: int = 300) -> None:
+def main(keys: int = 300, rows: int = 2000) -> None:
+    """Each key has learnt `rows` rows. With 5 it has next to no state, which shows what Spark itself costs."""
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     settings: dict[str, str | int | float | bool | None] = {
         "spark.driver.memory": "3g",
@@ -71,14 +72,14 @@ def main(keys: int = 300) -> None:
         "spark.sql.streaming.stateStore.providerClass": ROCKSDB,
         "spark.sql.streaming.stateStore.rocksdb.changelogCheckpointing.enabled": True,
     }
-    few, own = keys // 10, own_milliseconds()
+    few, own = keys // 10, own_milliseconds(rows)
     with (
         tempfile.TemporaryDirectory() as first,
         tempfile.TemporaryDirectory() as second,
         SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as spark,
     ):
-        few_seconds, _ = measure(spark, Path(first), few)
-        many_seconds, written = measure(spark, Path(second), keys)
+        few_seconds, _ = measure(spark, Path(first), few, rows)
+        many_seconds, written = measure(spark, Path(second), keys, rows)
     (jvm, python), size = 1000 * (many_seconds - few_seconds) / (keys - few), written / keys
     print(f"per key per batch: {jvm + python:.1f} ms of CPU, {size / 1000:.0f} kB checkpointed")
     print(f"of which the JVM {jvm:.1f} ms, htmdet {own:.1f} ms, PySpark and pandas {python - own:.1f} ms")
