@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from htmdet import MultiDetector
 from htmdet.compiled.handle import Handle
 from htmdet.compiled.jit import kernel
+from htmdet.models.multi.extremes import beyond_records, make_extremes
 from htmdet.models.multi.pool import RELATION, WITNESSES, make_pool, pooled
 from htmdet.models.multi.relations.fit import choose_terms, next_fit
 from htmdet.models.multi.relations.window import LONGEST_LAG, terms_of
@@ -82,10 +83,27 @@ def test_a_steady_level_is_the_plain_mean_and_spread_of_the_recent_mean():
     np.testing.assert_allclose(steady.moments[0, 0], plain)
 
 
+def test_records_are_those_of_a_two_row_minimum_and_maximum():
+    values = pd.Series(np.random.default_rng(0).normal(size=60).cumsum())
+    high, low = values.rolling(2, 1).min(), values.rolling(2, 1).max()
+    outside = np.maximum(high - high.cummax().shift(), low.cummin().shift() - low).clip(0)
+    plain = (outside / (values.cummax() - values.cummin()).shift()).fillna(0)
+    extremes = Handle(make_extremes(1))
+    found = [beyond(extremes, value) for value in values]
+    assert plain.max() > 0.2
+    np.testing.assert_allclose(found, plain, atol=0.005)  # which the fading of records accounts for
+
+
+@kernel
+def beyond(extremes, value):
+    return beyond_records(extremes, 0, value, True, True)
+
+
 def plain_pool(evidence, settings):
     """From [row, channel, witness] to what each channel has alone on the last row, and the two sums."""
     rows, channels, _ = evidence.shape
     fade = (1 - 1 / settings.memory) ** np.arange(rows, -1, -1)
+    judged = fade[0] + fade[:-1].sum()
     shares, ages = np.zeros((2, *evidence.shape[1:]))
     for kind in WITNESSES:
         counts, lasted = np.zeros((2, channels))
@@ -97,11 +115,10 @@ def plain_pool(evidence, settings):
                 elif surprise:
                     counts[channel], surprise = counts[channel] + fade[row + 1], []
             ages[channel, kind], lasted[channel] = len(surprise), sum(each >= 1 for each in surprise)
-        alike = (channels * counts + counts.sum()) / 2 * (1 - 1 / max(counts.sum(), 1))
-        crowd = alike * settings.quiet_rows / fade.sum() + (channels - 1) * settings.doubt * (
-            kind == RELATION
-        )
-        relief = 1 + np.clip((lasted - 1) / settings.lasting_rows, 0, 1)
+        habit = 1 - 1 / max(counts.sum(), 1)
+        crowd = habit * (channels * counts + counts.sum()) / 2 * settings.quiet_rows / judged
+        crowd += (channels - 1) * settings.doubt * (kind == RELATION)
+        relief = np.sqrt(np.clip(lasted, 1, settings.lasting_rows))
         shares[:, kind] = evidence[-1, :, kind] / (1 + settings.caution * np.log1p(crowd) / relief)
     surprises = shares * (evidence[-1] >= 1)
     alone = np.maximum(surprises.sum(axis=1), shares.max(axis=1))

@@ -1,35 +1,47 @@
-"""Whether a channel stays outside its whole range.
+"""Whether a channel stays further out than it ever has.
 
-Heavy tails set records all the time, but one row at a time. So only what holds for two rows counts here,
-both as the range and as a departure from it.
+Heavy tails set records all the time, but one row at a time. So the records here are levels that have held
+for two rows running.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline
 
-FADE_ROWS = 32_768  # in which the range closes in on later values
+FADE_ROWS = 32_768  # in which a record closes in on later values
+LATEST, CALM = range(2)
+LOWEST, LOWEST_HELD, HIGHEST_HELD, HIGHEST = range(4)
 
 
-def make_extremes(channels: int) -> np.ndarray:
-    unknown = dict.fromkeys(("last", "least", "greatest", "calm_least", "calm_greatest"), math.nan)
-    return record(**unknown).repeat(channels)
+class Extremes(NamedTuple):
+    last: np.ndarray  # [channel]
+    records: np.ndarray  # [channel, LATEST | CALM, LOWEST | LOWEST_HELD | HIGHEST_HELD | HIGHEST]
+
+
+def make_extremes(channels: int) -> Extremes:
+    return Extremes(np.full(channels, np.nan), np.zeros((channels, 2, 4)))
 
 
 @inline
-def beyond_range(extremes: np.ndarray, channel: int, value: float, calm: bool, learn: bool) -> float:
-    """As a share of the range that the channel had when it was last `calm`."""
-    now = extremes[channel]
-    if math.isnan(now.last):
-        now.last = now.least = now.greatest = now.calm_least = now.calm_greatest = value
-    low, high, now.last = max(value, now.last), min(value, now.last), value
-    if calm:
-        now.calm_least, now.calm_greatest = now.least, now.greatest
-    if learn:
-        now.least = min(low, now.least + (low - now.least) / FADE_ROWS)
-        now.greatest = max(high, now.greatest + (high - now.greatest) / FADE_ROWS)
-    outside = max(high - now.calm_greatest, now.calm_least - low)
-    return outside / (now.calm_greatest - now.calm_least) if outside > 0 else 0.0
+def beyond_records(extremes: Extremes, channel: int, value: float, calm: bool, learn: bool) -> float:
+    """Beyond those that the channel had when it was last `calm`, as a share of its whole range then."""
+    last, latest, known = (
+        extremes.last[channel],
+        extremes.records[channel, LATEST],
+        extremes.records[channel, CALM],
+    )
+    if math.isnan(last):
+        for kind in range(len(latest)):
+            last = latest[kind] = known[kind] = value
+    extremes.last[channel], low, high = value, max(value, last), min(value, last)
+    for kind, level in enumerate((value, low, high, value)):
+        if calm:
+            known[kind] = latest[kind]
+        if learn:
+            faded = latest[kind] + (level - latest[kind]) / FADE_ROWS
+            latest[kind] = min(level, faded) if kind <= LOWEST_HELD else max(level, faded)
+    outside = max(high - known[HIGHEST_HELD], known[LOWEST_HELD] - low)
+    return outside / (known[HIGHEST] - known[LOWEST]) if outside > 0 else 0.0

@@ -13,7 +13,7 @@ from htmdet.baseline.tails import teach_tails
 from htmdet.compiled.jit import inline, kernel, stage
 from htmdet.models.default import LARGEST
 from htmdet.models.multi.chunk import Chunk
-from htmdet.models.multi.extremes import beyond_range
+from htmdet.models.multi.extremes import beyond_records
 from htmdet.models.multi.pool import DETECTOR, LEVEL, RANGE, RELATION, WITNESSES, pooled
 from htmdet.models.multi.relations.blame import culprit, note_habits, weigh_suspects
 from htmdet.models.multi.relations.gaps import (
@@ -118,7 +118,7 @@ def _hear_level(system: System, chunk: Chunk, row: int, channel: int, learn: boo
 def _hear_range(system: System, chunk: Chunk, row: int, channel: int, learn: bool) -> None:
     """It only bears out the detector, which may know that the channel is meant to grow."""
     evidence, value = system.pool.evidence[channel], _value(chunk, row, channel)
-    beyond = beyond_range(system.extremes, channel, value, evidence[DETECTOR] < RELEASE, learn)
+    beyond = beyond_records(system.extremes, channel, value, evidence[DETECTOR] < RELEASE, learn)
     evidence[RANGE] = min(beyond / system.pool.settings[0].beyond, evidence[DETECTOR])
 
 

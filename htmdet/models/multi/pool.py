@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from htmdet.alarms.stage import RELEASE
-from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.models.multi.settings import PoolConfig
@@ -25,7 +24,7 @@ class Pool(NamedTuple):
     """The tables are [channel, witness]."""
 
     settings: Shared
-    now: np.ndarray
+    rows: np.ndarray  # [channel]: how many have been judged, fading
     surprises: np.ndarray  # how many have ended, fading
     ages: np.ndarray  # rows since the present one began, or 0
     lasted: np.ndarray  # those of them with evidence of 1 or more
@@ -38,7 +37,7 @@ def make_pool(channels: int, config: PoolConfig) -> Pool:
     shape = channels, len(WITNESSES)
     return Pool(
         settings=constants(config),
-        now=record(rows=1.0),  # fading like the surprises
+        rows=np.ones(channels),
         surprises=np.zeros(shape),
         ages=np.zeros(shape, np.int64),
         lasted=np.zeros(shape, np.int64),
@@ -53,7 +52,12 @@ def pooled(pool: Pool, learn: bool) -> tuple[float, float]:
     """Set `alone`. Returns the sum of all surprises, and the sum of those that have just begun."""
     channels, settings = len(pool.alone), pool.settings[0]
     keep = 1 - learn / settings.memory
-    pool.now[0].rows = pool.now[0].rows * keep + learn
+    oldest = 1.0
+    for channel in range(channels):
+        if learn and pool.evidence[channel, DETECTOR] >= 0:
+            pool.rows[channel] += 1
+        pool.rows[channel] = max(pool.rows[channel] * keep, 1.0)
+        oldest = max(oldest, pool.rows[channel])
     for kind in range(len(WITNESSES)):
         pool.totals[kind] = 0.0
         for channel in range(channels):
@@ -65,7 +69,7 @@ def pooled(pool: Pool, learn: bool) -> tuple[float, float]:
         surprises, strongest = 0.0, 0.0
         for kind in range(len(WITNESSES)):
             evidence, age = pool.evidence[channel, kind], pool.ages[channel, kind]
-            share = evidence / _bar(pool, channel, kind) if evidence > 0 else 0.0
+            share = evidence / _bar(pool, channel, kind, oldest) if evidence > 0 else 0.0
             strongest = max(strongest, share)
             if evidence >= 1:
                 surprises += share
@@ -89,13 +93,13 @@ def _follow(pool: Pool, channel: int, kind: int, keep: float, learn: bool) -> No
 
 
 @inline
-def _bar(pool: Pool, channel: int, kind: int) -> float:
+def _bar(pool: Pool, channel: int, kind: int, oldest: float) -> float:
     settings, channels, total = pool.settings[0], len(pool.alone), pool.totals[kind]
     # A relation is fitted to a few days, and real ones shift over weeks.
     crowd = (channels - 1) * settings.doubt * (kind == RELATION)
     if total > 1:  # one surprise is no habit
         # A few surprises say little about a channel, so it is taken to be half like the rest.
-        likeness = (channels * pool.surprises[channel, kind] / total + 1) / 2
-        crowd += likeness * (total - 1) * settings.quiet_rows / pool.now[0].rows
-    lasted = min(max(pool.lasted[channel, kind] - 1, 0) / settings.lasting_rows, 1.0)
-    return 1 + settings.caution * math.log1p(crowd) / (1 + lasted)  # few surprises last
+        rate = (channels * pool.surprises[channel, kind] / pool.rows[channel] + total / oldest) / 2
+        crowd += rate * settings.quiet_rows * (total - 1) / total
+    lasted = min(max(pool.lasted[channel, kind], 1), settings.lasting_rows)
+    return 1 + settings.caution * math.log1p(crowd) / math.sqrt(lasted)  # few surprises last

@@ -54,7 +54,7 @@ class PoolConfig(Settings):
     """How the channels' evidence becomes the system's."""
 
     caution: float = Field(
-        default=2.5, ge=0, description="How fast a bar rises with the logarithm of the rate of surprises."
+        default=3.5, ge=0, description="How fast a bar rises with the logarithm of the rate of surprises."
     )
     quiet_rows: Span = Field(
         default=2500, description="Rows in which a single metric has about one surprise."

@@ -13,7 +13,7 @@ from htmdet.config import Config
 from htmdet.models.default import LARGEST
 from htmdet.models.multi.chunk import Chunk
 from htmdet.models.multi.context import Context, make_context, read_symbol
-from htmdet.models.multi.extremes import make_extremes
+from htmdet.models.multi.extremes import Extremes, make_extremes
 from htmdet.models.multi.pool import Pool, make_pool
 from htmdet.models.multi.relations.blame import Suspects, make_suspects
 from htmdet.models.multi.relations.fit import fit_relations
@@ -39,7 +39,7 @@ class System(NamedTuple):
     switches: Switches
     pool: Pool
     verdicts: Verdicts
-    extremes: np.ndarray
+    extremes: Extremes
     columns: Scratch  # [column]: this row, as relations see it
     evidence: Scratch  # [channel]: the most that any witness has; NaN if it is not judged
     departures: Scratch  # [channel]
