@@ -1,7 +1,7 @@
 """From what the channels' own detectors say of a row to the verdict on each, and on the system.
 
-A channel's evidence is the most that any witness has: its detector, a relation or its steady level.
-The witness with the most also gives the band and the cause.
+Each witness of a channel gives its evidence to the pool: its detector, a relation, its steady level and its
+range. The one with the most gives the band and the cause.
 """
 
 import math
@@ -65,27 +65,15 @@ def _has_lasted(system: System, rows: int) -> bool:
 
 @stage
 def _hear_detector(system: System, chunk: Chunk, row: int, channel: int) -> None:
-    """Where the context predicts a channel, it is judged by what that leaves over."""
-    cell, value, relation = chunk.cells[channel, row], _value(chunk, row, channel), len(chunk.cells) + channel
+    cell, value = chunk.cells[channel, row], _value(chunk, row, channel)
     alarms = alarms_of(system.verdicts, channel)
     judged = not (cell.missing or cell.warmup or is_silenced(alarms, chunk.instants[row]))
     system.reported[channel] = (alarms.now[0].position + 1 - alarms.now[0].onset_row) * alarms.now[0].open
     cell.ending, chunk.related[channel, row] = NEW_NORMAL * (cell.ending == NEW_NORMAL), -1
     if cell.cause == causes.NO_DATA:  # the channel's alarm stage will say so again
         cell.score, cell.cause = 0.0, 0
-    if judged and len(chunk.leftovers) and is_trusted(system.gaps, relation):
-        rest, predicted = chunk.of_leftovers[channel, row], chunk.predicted[row, relation]
-        slack = chunk.slack[row, relation]
-        if not math.isnan(rest.expected):
-            cell.score, cell.ending = rest.score, NEW_NORMAL * (rest.ending == NEW_NORMAL)
-            cell.expected = predicted + rest.expected
-            cell.low, cell.high = predicted + rest.low - slack, predicted + rest.high + slack
-            cell.cause, chunk.related[channel, row] = causes.OUT_OF_STEP, relation
-        elif not math.isnan(predicted):  # by an extrapolation, which the value is near enough to
-            cell.score, cell.cause, cell.expected = 0.0, 0, predicted
-            cell.low, cell.high = predicted - slack, predicted + slack
-        elif system.gaps.now[relation].idle < LONGEST_LAG:  # the context may yet come back
-            cell.score, cell.cause = 0.0, 0
+    if judged and len(chunk.leftovers) and is_trusted(system.gaps, len(chunk.cells) + channel):
+        _hear_context(system, chunk, row, channel)
     evidence = cell.score / max(1 - cell.score, 1e-12) / system.enough
     system.evidence[channel] = evidence if judged else math.nan
     for witness in range(len(WITNESSES)):
@@ -96,6 +84,33 @@ def _hear_detector(system: System, chunk: Chunk, row: int, channel: int) -> None
         system.departures[channel] = -1.0
     if judged:
         note_habits(system.suspects, system.gaps, channel, value, evidence)
+
+
+@stage
+def _hear_context(system: System, chunk: Chunk, row: int, channel: int) -> None:
+    """Where the context predicts a channel, it is judged by what that leaves over."""
+    cell, rest, relation = (
+        chunk.cells[channel, row],
+        chunk.of_leftovers[channel, row],
+        len(chunk.cells) + channel,
+    )
+    value, predicted, slack = (
+        _value(chunk, row, channel),
+        chunk.predicted[row, relation],
+        chunk.slack[row, relation],
+    )
+    if rest.score < cell.score and abs(value - predicted - rest.expected) > abs(value - cell.expected):
+        return  # it foresaw the value no better, and so explains nothing
+    if not math.isnan(rest.expected):
+        cell.score, cell.ending = rest.score, NEW_NORMAL * (rest.ending == NEW_NORMAL)
+        cell.expected = predicted + rest.expected
+        cell.low, cell.high = predicted + rest.low - slack, predicted + rest.high + slack
+        cell.cause, chunk.related[channel, row] = causes.OUT_OF_STEP, relation
+    elif not math.isnan(predicted):  # by an extrapolation, which the value is near enough to
+        cell.score, cell.cause, cell.expected = 0.0, 0, predicted
+        cell.low, cell.high = predicted - slack, predicted + slack
+    elif system.gaps.now[relation].idle < LONGEST_LAG:  # the context may yet come back
+        cell.score, cell.cause = 0.0, 0
 
 
 @stage

@@ -73,7 +73,7 @@ class PoolConfig(Settings):
 class SwitchConfig(Settings):
     """How a surprise that follows a switch of mode becomes expected."""
 
-    margin: Span = Field(default=3, description="Times the habitual evidence that it then takes to alarm.")
+    margin: Span = Field(default=2, description="Times the habitual evidence that it then takes to alarm.")
     half_life: Span = Field(default=8, description="Switches to the same mode in which a habit halves.")
     apart: Span = Field(default=200, description="Rows between two surprises that make them a habit.")
 
