@@ -16,6 +16,7 @@ import pytest
 
 from htmdet import Detector, Fleet, MultiDetector
 from htmdet.errors import InputError, StateError
+from htmdet.htm import SpatialPooler, TemporalMemory
 from htmdet.state.format import read_state, write_state
 
 TRIALS = int(os.environ.get("HTMDET_FUZZ_TRIALS", 200))
@@ -85,9 +86,11 @@ def check_refused_or_safe(kind, data, rows):
         except StateError:
             refused += 1
             continue
-        with suppress(InputError):  # a renamed channel
-            assert len(loaded.run(rows)) == len(rows)
-            loaded.forecast(rows.index + pd.Timedelta("5D"))
+        with suppress(InputError):  # a renamed channel, or fewer inputs
+            found = loaded.run(rows)
+            if isinstance(found, pd.DataFrame):
+                assert len(found) == len(rows)
+                loaded.forecast(rows.index + pd.Timedelta("5D"))
     assert 0 < refused < TRIALS
 
 
@@ -106,6 +109,22 @@ def test_a_tampered_state_is_refused_or_runs_safely(make, rows):
     model = make()
     model.run(rows[:800])
     check_refused_or_safe(type(model), model.to_bytes(), rows[800:])
+
+
+@pytest.mark.parametrize("age", [0, 5, 12])
+def test_so_is_one_whose_arrays_have_yet_to_grow(age):
+    detector = Detector()
+    detector.run(VALUES[:age])
+    check_refused_or_safe(Detector, detector.to_bytes(), VALUES[age:150])
+
+
+@pytest.mark.parametrize(
+    "part", [SpatialPooler(inputs=100, columns=128, active=5, boost=1), TemporalMemory(100, 4)], ids=repr
+)
+def test_so_is_a_pooler_or_a_memory(part):
+    rows = [range(start, start + 20) for start in [0, 20, 45, 70, 20, 80] * 3]
+    part.run(rows)
+    check_refused_or_safe(type(part), part.to_bytes(), rows)
 
 
 def test_so_is_one_that_must_first_be_migrated():
