@@ -1,5 +1,6 @@
 """Memory and speed of a large fleet: the figures of docs/scaling.md."""
 
+import itertools
 import tempfile
 import time
 from collections.abc import Callable
@@ -60,17 +61,25 @@ def show_young(keys: int) -> Fleet:
     return fleet
 
 
-def main(keys: int = 2000, rows: int = 2000, threads: bool = True) -> None:
+def show_memory(keys: int, ages: list[int]) -> Fleet:
+    fleet, before, chunk = Fleet(max_keys=keys), resident_bytes(), 20  # a call's own memory is then small
+    for start, stop in itertools.pairwise([0, *ages]):
+        for at in range(start, stop, chunk):
+            fleet.run(*metrics(keys, at, min(chunk, stop - at)))
+        print(
+            f"a key of {stop:,} rows: {(resident_bytes() - before) / keys / 1e3:.0f} kB, "
+            f"of which {fleet.nbytes / keys / 1e3:.0f} kB are its arrays"
+        )
+    return fleet
+
+
+def main(keys: int = 500, rows: int = 6000, threads: bool = True) -> None:
     """Every figure is for one key, so it scales to any number. Times are CPU times but for the threads'."""
     Fleet().run(*metrics(1, 0, 100))  # compile or load the kernels
     Fleet().update(0, 0.0)
-    before, fleet, chunk = resident_bytes(), show_young(keys), 64
-    for at in range(5, rows, chunk):
-        fleet.run(*metrics(keys, at, min(chunk, rows - at)))
-    print(
-        f"a key of {rows:,} rows: {(resident_bytes() - before) / keys / 1e3:.0f} kB, "
-        f"of which {fleet.nbytes / keys / 1e3:.0f} kB are its arrays"
-    )
+    young = show_young(10_000)
+    fleet = show_memory(keys, [rows // 3, rows])
+    del young  # only now, or the others would fill its place unseen
     by_run = [seconds(fleet.run, *metrics(keys, rows + step, 1)) for step in range(5)]
     by_update = [
         seconds(update_each, fleet, *(column.tolist() for column in metrics(keys, rows + step, 1)))

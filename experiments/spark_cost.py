@@ -62,7 +62,7 @@ def own_milliseconds(history: int) -> float:
 
 
 def main(keys: int = 300, rows: int = 2000) -> None:
-    """Each key has learnt `rows` rows. With 5 it has next to no state, which shows what Spark itself costs."""
+    """Each key has learnt `rows` rows. With 5 it has little state, which shows what the rest costs."""
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     settings: dict[str, str | int | float | bool | None] = {
         "spark.driver.memory": "3g",

@@ -327,3 +327,11 @@ def test_each_key_may_have_several_channels():
         assert fleet[host].to_bytes() == alone.to_bytes()
     row = table.iloc[-1], table.index[-1]
     assert fleet.peek("y", *row).score == fleet.update("y", *row).score == alone.update(*row).score
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_forecast_takes_keys_of_any_shapes():
+    fleet, keys = Fleet(), [("a", 1), ("b",), "c"]
+    for key in keys:
+        fleet.update(key, 1.0)
+    assert fleet.forecast(2).index.tolist() == [(key, ahead) for key in keys for ahead in (1, 2)]

@@ -171,7 +171,10 @@ class Fleet(Model):
             keys = pd.Index(list(self._detectors), tupleize_cols=False)
         if not frames:
             return self._blank.forecast(timestamps).iloc[:0]
-        index = pd.MultiIndex.from_product([keys, frames[0].index], names=["key", frames[0].index.name])
+        # Not `from_product`, which takes keys that are tuples of several lengths for a ragged table.
+        places, times = frames[0].index.factorize()
+        codes = [np.arange(len(keys)).repeat(len(places)), np.tile(places, len(keys))]
+        index = pd.MultiIndex([keys, times], codes, names=["key", frames[0].index.name])
         return pd.concat(frames).set_axis(index)
 
     def configure(self, *, key: Key | None = None, **rules: Any) -> None:

@@ -15,7 +15,7 @@ from htmdet.state.atomic import replacing
 
 @functools.cache
 def code_version() -> str:
-    """Changes with any edit to the source or the fitted weights, and with the libraries that do the arithmetic."""
+    """Changes with the source, with the fitted weights, and with the libraries that do the arithmetic."""
     digest = hashlib.sha256(f"{version('numpy')} {version('numba')}".encode())
     for package in (encoders, htmdet, nab_runner):
         folder = Path(package.__path__[0])

@@ -21,7 +21,7 @@ function shownRange() {
 // The line of one column, with a dot for each point that has no neighbour to be joined to.
 function lineLayers(series, column, range, pixels, describe) {
   const points = visiblePoints(series, column, range, pixels), pick = (name) => points.map((at) => series[name][at]);
-  const x = pick("x"), y = pick(column), dense = points.length > pixels;
+  const x = pick("x"), y = pick(column), dense = points.length > 1.5 * pixels;
   const alone = y.map((own, at) => (Number.isFinite(y[at - 1]) || Number.isFinite(y[at + 1]) ? NaN : own));
   const told = (at) => [moment(series, x[at]), ...describe(rowAt(series, points[at]))];
   const layers = [{ name: column, shape: "line", x, y, dense, describe: told }, { name: column, shape: "dots", x, y: alone }];
