@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from htmdet.errors import InputError
-from htmdet.read.cells import Content, flags, spread
+from htmdet.read.cells import Content, flags, matches, spread
 from htmdet.read.grid import Grid, grid_content
 from htmdet.read.header import BLANKS, HEAD_ROWS, TYPED, is_comment, kind_of
 from htmdet.read.hints import Hints
@@ -34,26 +34,26 @@ def delimited_content(head: str, blocks: Iterable[str], hints: Hints, live: bool
 
 def split_rows(blocks: Iterable[str], separator: str, live: bool) -> Iterator[Grid]:
     """Without blank lines. Of a file, lines whose quote is still open wait for the next block."""
-    first, rest = 1, ""
+    first, rest, mark = 1, "", f"\\x{ord(separator):02x}"
+    cell = f'("[^"{mark}]*"|[^"{mark}]*)'  # whose quotes, if it has any, protect nothing
     for block in chain(blocks, [""]):
         text = rest + block
         if separator == BLANKS:
             text = re.sub(r"(:\d\d) ([AP]M)\b", r"\1\2", re.sub(r"[ \t]+", " ", text))
         lines = pc.utf8_trim(pc.split_pattern(pa.array([text]), "\n").values[:-1], " ")
-        if '"' in text:
+        if '"' in text and not matches(lines, f"^{cell}({mark}{cell})*$").all():
+            lines = pc.replace_substring_regex(lines, f'" +({mark})', r'"\1')
             rows, done = split_quoted(lines, separator, may_wait=bool(block) and not live)
             yield Grid.of({first + at: cells for at, cells in rows.items() if cells != ()})
         else:
-            done, cells = len(lines), pc.split_pattern(lines, separator)
+            done, cells = len(lines), pc.split_pattern(pc.replace_substring(lines, '"', ""), separator)
             yield Grid(np.arange(first, first + done), cells).filter(flags(pc.not_equal(lines, "")))
         first, rest = first + done, "".join(f"{line}\n" for line in lines[done:].to_pylist())
 
 
 def split_quoted(texts: pa.Array, separator: str, may_wait: bool) -> tuple[dict[int, Any], int]:
     """The cells by line, and how many lines they took. A stray quote spoils only its own line."""
-    mark = f"\\x{ord(separator):02x}"
-    padded = pc.replace_substring_regex(texts, f'" +({mark})', r'"\1')
-    lines, rows, done = pc.binary_join_element_wise(padded, "\n", "").to_pylist(), dict[int, Any](), 0
+    lines, rows, done = pc.binary_join_element_wise(texts, "\n", "").to_pylist(), dict[int, Any](), 0
 
     def in_reach(at: int) -> bool:
         return at < done + LINES_IN_A_ROW

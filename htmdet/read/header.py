@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -42,6 +41,7 @@ def is_comment(line: str) -> bool:
 
 
 def find_header(rows: dict[int, list[str]], separator: str) -> Header:
+    """The rows further down show what a row is like. The names are the best line above the first such."""
     check_width(max(map(len, rows.values()), default=0))
     body = [
         line for line, cells in rows.items() if (any(cells) or cells == [""]) and not is_comment(cells[0])
@@ -50,14 +50,11 @@ def find_header(rows: dict[int, list[str]], separator: str) -> Header:
         raise InputError("it is empty")
     if not (typed := [line for line in body if any(kind_of(cell) in TYPED for cell in rows[line])]):
         return Header(rows[body[0]], ["text"], body[0], body[0] + 1)
-    sample = [rows[line] for line in spread(typed[len(typed) // 3 :])]
-    width = Counter(map(len, sample[::-1])).most_common(1)[0][0]
-    kinds = list(map(usual_kind, zip(*(row for row in sample if len(row) == width), strict=True)))
-    needed = max((at for at, kind in enumerate(kinds, 1) if kind != "missing"), default=1)
+    kinds = usual_kinds([rows[line] for line in spread(typed[len(typed) // 3 :])])
+    width, needed = len(kinds), max((at for at, kind in enumerate(kinds, 1) if kind != "missing"), default=1)
     first = next((line for line in typed if is_row(rows[line], kinds)), typed[0])
-    numbering = [[*blank, *map(str, range(width - len(blank)))] for blank in ([], [""])]
-    if width > 1 and rows[first] in numbering and rows[first] != ["0", "1"]:
-        return Header(rows[first], kinds, first, first + 1)  # as pandas heads columns that have no names
+    if is_numbering(rows[first]):
+        return Header(rows[first], kinds, first, first + 1)
     above = {line: aligned(rows[line], kinds, separator) for line in rows if line < first}
 
     def merit(line: int) -> tuple[bool, bool, bool, int, int]:
@@ -76,12 +73,9 @@ def find_header(rows: dict[int, list[str]], separator: str) -> Header:
                 f"cells: a number or date with {separator!r} in it must be in quotes"
             )
         names = ["", *rows[first - 1]]  # R leaves its row numbers unnamed
-    # Bad or empty readings may stand above the first good row; a title or a row of units is no reading.
+    # Empty or bad readings may stand above the first good row.
     for line in (line for line in body if header < line < first):
-        cells = rows[line]
-        empty = len(cells) == width and all(kind_of(cell) == "missing" and cell != "-" for cell in cells)
-        units = len(cells) >= width > 1 or cells[0].startswith(("[", "(", "°")) or is_time_name(cells[0])
-        if empty or (header and (line in typed or not units)):
+        if is_empty(rows[line], width) or (header and (line in typed or not are_units(rows[line], width))):
             first = min(first, line)
     return Header([names[0].lstrip("# "), *names[1:], *[""] * (width - len(names))], kinds, header, first)
 
@@ -98,9 +92,25 @@ def aligned(names: list[str], kinds: list[str], separator: str) -> list[str]:
     return [*names[:stamp], *["date", "clock"][:lacking], *names[stamp:]]
 
 
-def usual_kind(cells: Sequence[str]) -> str:
-    counts = Counter(kind for kind in map(kind_of, spread(cells, 10)) if kind != "missing")
-    return max(("time", "number", "text"), key=counts.__getitem__) if counts else "missing"
+def usual_kinds(rows: list[list[str]]) -> list[str]:
+    width = Counter(map(len, rows[::-1])).most_common(1)[0][0]
+    columns = zip(*spread([row for row in rows if len(row) == width], 10), strict=True)
+    counts = (Counter(kind for kind in map(kind_of, cells) if kind != "missing") for cells in columns)
+    return [max(("time", "number", "text"), key=each.__getitem__) if each else "missing" for each in counts]
+
+
+def is_numbering(cells: list[str]) -> bool:
+    """As pandas heads columns that have no names. The row 0,1 is more likely data."""
+    numbers = cells[1:] if cells[0] == "" else cells
+    return len(cells) > 1 and cells != ["0", "1"] and numbers == list(map(str, range(len(numbers))))
+
+
+def is_empty(cells: list[str], width: int) -> bool:
+    return len(cells) == width and all(kind_of(cell) == "missing" and cell != "-" for cell in cells)
+
+
+def are_units(cells: list[str], width: int) -> bool:
+    return len(cells) >= width > 1 or cells[0].startswith(("[", "(", "°")) or is_time_name(cells[0])
 
 
 def is_row(cells: list[str], kinds: list[str]) -> bool:
