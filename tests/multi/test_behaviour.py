@@ -183,6 +183,17 @@ def test_among_heavy_tails_a_fault_alarms_if_it_is_huge_or_lasts_or_has_company(
     assert found["channel"][found["alarm"]].iloc[0] in channels
 
 
+@pytest.mark.parametrize("channels", [3, 20])
+def test_in_a_calm_system_each_of_several_faults_alarms(channels):
+    random = np.random.default_rng(channels)
+    table, rows = (
+        random.normal(size=(3500, channels)),
+        np.arange(1200, 3500, 400) + random.integers(150, size=6),
+    )
+    table[rows, random.integers(channels, size=6)] += 20
+    assert set(rows) <= set(alarms(MultiDetector().run(table)))
+
+
 def test_a_great_incident_does_not_deafen_its_channel_to_a_lesser_one():
     table = np.random.default_rng(0).standard_t(3, (3030, 12))
     table[2000:2010, 0] += 1e4

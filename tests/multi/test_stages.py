@@ -10,7 +10,7 @@ from htmdet import MultiDetector
 from htmdet.compiled.handle import Handle
 from htmdet.compiled.jit import kernel
 from htmdet.models.multi.extremes import beyond_records, make_extremes
-from htmdet.models.multi.pool import RELATION, WITNESSES, make_pool, pooled
+from htmdet.models.multi.pool import DETECTOR, RELATION, WITNESSES, make_pool, pooled
 from htmdet.models.multi.relations.fit import choose_terms, next_fit
 from htmdet.models.multi.relations.window import LONGEST_LAG, terms_of
 from htmdet.models.multi.settings import PoolConfig
@@ -113,7 +113,7 @@ def plain_pool(evidence, settings):
                 if each >= (0.5 if surprise else 1):
                     surprise.append(each)
                 elif surprise:
-                    counts[channel], surprise = counts[channel] + fade[row + 1], []
+                    counts[channel], surprise = counts[channel] + fade[row + 1] * (kind != DETECTOR), []
             ages[channel, kind], lasted[channel] = len(surprise), sum(each >= 1 for each in surprise)
         habit = 1 - 1 / max(counts.sum(), 1)
         crowd = habit * (channels * counts + counts.sum()) / 2 * settings.quiet_rows / judged

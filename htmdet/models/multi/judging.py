@@ -14,7 +14,7 @@ from htmdet.compiled.jit import inline, kernel, stage
 from htmdet.models.default import LARGEST
 from htmdet.models.multi.chunk import Chunk
 from htmdet.models.multi.extremes import beyond_records
-from htmdet.models.multi.pool import DETECTOR, LEVEL, RANGE, RELATION, WITNESSES, pooled
+from htmdet.models.multi.pool import DETECTOR, LEVEL, RANGE, RELATION, WITNESSES, note_stray, pooled
 from htmdet.models.multi.relations.blame import culprit, note_habits, weigh_suspects
 from htmdet.models.multi.relations.gaps import (
     CALM,
@@ -44,6 +44,7 @@ def judge(system: System, chunk: Chunk, learn: bool) -> None:
         for channel in range(len(system.evidence)):
             _hear_detector(system, chunk, row, channel)
             if system.evidence[channel] >= 0:
+                note_stray(system.pool, channel, system.departures[channel], learn)
                 _hear_level(system, chunk, row, channel, learn)
                 _hear_range(system, chunk, row, channel, learn)
         _hear_relations(system, chunk, row, learn)

@@ -39,10 +39,10 @@ def mark_system(
 def _accept_shift(system: System, channel: int, rows_ago: int) -> None:
     """Only the latest shift is remembered."""
     now = system.steady.now[channel]
-    if now["shifted"] >= rows_ago and not now["calm"]:
+    if not now["shifted"]:
+        now["accepted"] = max(now["accepted"], LIKE_SIZE * now["worst"])
+    elif now["shifted"] >= rows_ago:
         system.steady.moments[channel, WAITING:] = now["shifted"] = 0
-    elif now["shifted"] >= rows_ago or not now["shifted"]:
-        now["shifted"], now["accepted"] = 0, max(now["accepted"], LIKE_SIZE * now["worst"])
 
 
 @kernel

@@ -54,12 +54,16 @@ class PoolConfig(Settings):
     """How the channels' evidence becomes the system's."""
 
     caution: float = Field(
-        default=3.5, ge=0, description="How fast a bar rises with the logarithm of the rate of surprises."
+        default=3.5,
+        ge=0,
+        description="How fast a bar rises with the logarithm of the rate of chance surprises.",
     )
     quiet_rows: Span = Field(
-        default=2500, description="Rows in which a single metric has about one surprise."
+        default=5000, description="Rows in which a single metric has about one surprise by chance."
     )
     memory: Span = Field(default=4000, description="Rows over which surprises are counted.")
+    stray: Span = Field(default=2, description="Reaches of its band from which a channel has strayed.")
+    strays: Span = Field(default=10, description="Strays that are taken to foretell one surprise by chance.")
     doubt: Share = Field(
         default=0.3, description="Times that each relation is taken to break by chance in `quiet_rows`."
     )

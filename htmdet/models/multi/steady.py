@@ -28,7 +28,7 @@ class Steady(NamedTuple):
 
 
 def make_steady(channels: int, config: SteadyConfig) -> Steady:
-    now = record(rows=0, last=0.0, mean=0.0, shifted=0, calm=0, worst=0.0, accepted=0.0)
+    now = record(rows=0, last=0.0, mean=0.0, shifted=0, worst=0.0, accepted=0.0)
     return Steady(constants(config), np.zeros((channels, 3, 3)), now.repeat(channels))
 
 
@@ -48,8 +48,7 @@ def follow_level(steady: Steady, channel: int, value: float, clock: Any, learn: 
         strain = (now.mean - known[MEAN]) / limit
     if now.shifted or abs(strain) >= 1:
         now.worst = max(abs(now.mean - known[MEAN]), now.worst if now.shifted else 0.0)
-        now.calm = now.calm + 1 if abs(strain) < settings.calm else 0
-        now.shifted = now.shifted + 1 if now.calm < settings.rows else 0
+        now.shifted = now.shifted + 1 if abs(strain) >= settings.calm else 0
     if learn:
         now.rows += 1
         memory = rows_in(clock, settings.memory, settings.first_rows)
@@ -72,6 +71,6 @@ def _learn(steady: Steady, channel: int, change: float, rate: float) -> None:
 @inline
 def accept_level(steady: Steady, channel: int) -> None:
     """The shift is the new normal. Both levels stay in the moments, so a return is no shift."""
-    steady.now[channel].shifted, steady.now[channel].calm = 0, 0
+    steady.now[channel].shifted = 0
     for moment in range(3):
         steady.moments[channel, IN_USE, moment] = steady.moments[channel, WAITING, moment] = 0.0
