@@ -121,7 +121,7 @@ class _Lower(lowering.Lower):
         if not (
             isinstance(kind, types.Array)
             and (kind.layout, kind.ndim, kind.aligned) == ("C", len(index_kinds), True)
-            and all(isinstance(each, types.Integer) and each.signed for each in index_kinds)
+            and all(types.unliteral(each) in types.signed_domain for each in index_kinds)
             and not context.enable_boundscheck
         ):
             return None

@@ -173,8 +173,9 @@ class Fleet(Model):
             return self._blank.forecast(timestamps).iloc[:0]
         # Not `from_product`, which takes keys that are tuples of several lengths for a ragged table.
         places, times = frames[0].index.factorize()
-        codes = [np.arange(len(keys)).repeat(len(places)), np.tile(places, len(keys))]
-        index = pd.MultiIndex([keys, times], codes, names=["key", frames[0].index.name])
+        levels: Any = [keys, times]
+        codes: Any = [np.arange(len(keys)).repeat(len(places)), np.tile(places, len(keys))]
+        index = pd.MultiIndex(levels, codes, names=["key", frames[0].index.name])
         return pd.concat(frames).set_axis(index)
 
     def configure(self, *, key: Key | None = None, **rules: Any) -> None:

@@ -185,7 +185,7 @@ def _from_planes(stored: np.ndarray, sizes: dict[int, int]) -> dict[int, io.Byte
     sources = {}
     for width, size in sizes.items():
         planes, stored = stored[:size].reshape(width, -1), stored[size:]
-        sources[width] = io.BytesIO(np.stack(planes, axis=1).tobytes())
+        sources[width] = io.BytesIO(np.stack(list(planes), axis=1).tobytes())
     return sources
 
 
