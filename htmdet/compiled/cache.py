@@ -13,6 +13,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 from htmdet.compiled.digest import digest
 
@@ -32,7 +33,6 @@ class KernelCache(caching.FunctionCache):
     """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
         try:
             contents = self._path(sig, target_context).read_bytes()
         except OSError:
@@ -40,6 +40,8 @@ class KernelCache(caching.FunctionCache):
         seal, payload = contents[:_SEAL_BYTES], contents[_SEAL_BYTES:]
         if seal != self._seal(sig, payload):
             return None
+        # numba's own cache also loads all that the compiler knows, which takes a fifth of a short run.
+        rtsys.initialize(target_context)
         return self._impl.rebuild(target_context, pickle.loads(payload))
 
     def save_overload(self, sig: Any, data: Any) -> None:
