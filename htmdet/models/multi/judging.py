@@ -152,6 +152,8 @@ def _hear_relations(system: System, chunk: Chunk, row: int, learn: bool) -> None
         if relation >= channels:  # the leftover's detector is the judge of it
             wrong = chunk.related[channel, row] == relation and chunk.of_leftovers[channel, row].incident
             calm = not wrong
+        elif not calm and system.evidence[channel] >= 1:  # half a limit is enough with a second witness
+            wrong = wrong or _partner_is_well(system, channel)
         follow_break(gaps, relation, gap, wrong, calm, position)
         if learn and now.broken and _has_lasted(system, now.broken):
             start_afresh(gaps, relation, position)

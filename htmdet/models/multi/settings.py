@@ -69,7 +69,7 @@ class PoolConfig(Settings):
     )
     lasting_rows: Span = Field(default=8, description="Rows after which a surprise counts as lasting.")
     beyond: Positive = Field(
-        default=0.25, description="A channel is surprising this share of its range outside that range."
+        default=0.15, description="A channel is surprising this share of its range outside that range."
     )
     settle: Span = Field(default=8, description="Rows after an alarm in which an incident raises no other.")
 
