@@ -10,16 +10,19 @@ import pandas as pd
 
 from htmdet import Detector, MultiDetector
 
-ROWS, UPDATES = 3000, 512
+ROWS, UPDATES, COUNTED_ROWS = 3000, 512, 10_000
 random = np.random.default_rng(0)
-CLOCK = np.arange(ROWS + UPDATES)[:, None]
-STREAMS: dict[str, Callable[[int], np.ndarray]] = {
-    "noise": lambda channels: random.normal(size=(len(CLOCK), channels)),
-    "heavy tails": lambda channels: random.standard_t(3, (len(CLOCK), channels)),
-    "own waves": lambda channels: (
-        np.sin(CLOCK / random.uniform(5, 50, channels)) + 0.1 * STREAMS["noise"](channels)
-    ),
-    "one wave": lambda channels: np.sin(CLOCK / 40) + 0.1 * STREAMS["noise"](channels),
+
+
+def waves(rows: int, channels: int, periods: Any) -> np.ndarray:
+    return np.sin(np.arange(rows)[:, None] / periods) + random.normal(0, 0.1, (rows, channels))
+
+
+STREAMS: dict[str, Callable[[int, int], np.ndarray]] = {
+    "noise": lambda rows, channels: random.normal(size=(rows, channels)),
+    "heavy tails": lambda rows, channels: random.standard_t(3, (rows, channels)),
+    "own waves": lambda rows, channels: waves(rows, channels, random.uniform(5, 50, channels)),
+    "one wave": lambda rows, channels: waves(rows, channels, 40),
 }
 MOST_COUNTED = 64  # channels for which alarms are counted on every kind of stream
 
@@ -33,7 +36,7 @@ def microseconds(call: Callable[..., Any], arguments: list[Any]) -> float:
 
 def timings(channels: int) -> dict[str, float]:
     """On "one wave", where every channel has a relation to fit. The best of a few, where that is quick."""
-    table, tries = STREAMS["one wave"](channels), []
+    table, tries = STREAMS["one wave"](ROWS + UPDATES, channels), []
     rows, column = [dict(enumerate(row)) for row in table[ROWS:].tolist()], table[:, 0]
     for _ in range(min(5, max(1, 128 // channels))):
         multi, single = MultiDetector(range(channels)), Detector()
@@ -50,10 +53,13 @@ def timings(channels: int) -> dict[str, float]:
 
 
 def false_alarms(channels: int) -> dict[str, float]:
-    repeats, per_row = max(1, 16 // channels), 10_000 / len(CLOCK)
+    repeats = max(1, 16 // channels)
     return {
-        f"alarms in 10,000 rows: {name}": per_row
-        * np.mean([MultiDetector().run(make(channels))["alarm"].sum() for _ in range(repeats)])
+        f"alarms in 10,000 rows: {name}": float(
+            np.mean(
+                [MultiDetector().run(make(COUNTED_ROWS, channels))["alarm"].sum() for _ in range(repeats)]
+            )
+        )
         for name, make in STREAMS.items()
         if channels <= MOST_COUNTED
     }
@@ -61,7 +67,7 @@ def false_alarms(channels: int) -> dict[str, float]:
 
 def main() -> None:
     warm = MultiDetector()
-    warm.run(STREAMS["one wave"](2))  # compile
+    warm.run(STREAMS["one wave"](ROWS, 2))  # compile
     warm.update({0: 1.0})
     counts = [int(each) for each in sys.argv[1:]] or [1, 4, 16, 64, 2000]
     print(

@@ -20,7 +20,7 @@ from htmdet.evaluate.metrics import measure
 from htmdet.evaluate.show import table_text
 
 UNLABELLED = 750  # first rows, in which alarms cannot be judged
-CANDIDATES = {"caution": (2, 2.5, 3), "doubt": (0, 0.3), "beyond": (0.25, 1)}
+CANDIDATES = {"caution": (3, 4, 5), "quiet_rows": (2500, 5000, 10_000), "doubt": (0, 0.3)}
 FAULT_ROWS = 30
 AFTER = np.arange(FAULT_ROWS)
 # From the metric's next rows and its range so far, to the faulty rows.

@@ -1,6 +1,7 @@
 """MultiDetector on generated services of 2 to 200 metrics, against a Detector on each metric alone.
 
-It counts alarms while the service is healthy, and then the faults caught in one metric or in the traffic.
+It counts alarms while the service is healthy, and then the faults caught in one metric. A number on the
+command line gives other services.
 """
 
 import sys
