@@ -54,7 +54,7 @@ class PoolConfig(Settings):
     """How the channels' evidence becomes the system's."""
 
     caution: float = Field(
-        default=3.5,
+        default=4,
         ge=0,
         description="How fast a bar rises with the logarithm of the rate of chance surprises.",
     )
