@@ -87,10 +87,15 @@ def test_records_are_those_of_a_two_row_minimum_and_maximum():
     values = pd.Series(np.random.default_rng(0).normal(size=60).cumsum())
     high, low = values.rolling(2, 1).min(), values.rolling(2, 1).max()
     outside = np.maximum(high - high.cummax().shift(), low.cummin().shift() - low).clip(0)
-    plain = (outside / (values.cummax() - values.cummin()).shift()).fillna(0)
+    reached = np.maximum(values - values.cummax().shift(), values.cummin().shift() - values).clip(0)
+    plain = (
+        pd.concat([outside, reached], axis=1)
+        .div((values.cummax() - values.cummin()).shift(), axis=0)
+        .fillna(0)
+    )
     extremes = Handle(make_extremes(1))
     found = [beyond(extremes, value) for value in values]
-    assert plain.max() > 0.2
+    assert (plain[5:].max() > 0.1).all()
     np.testing.assert_allclose(found, plain, atol=0.005)  # which the fading of records accounts for
 
 

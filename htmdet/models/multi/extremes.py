@@ -1,7 +1,7 @@
-"""Whether a channel stays further out than it ever has.
+"""Whether a channel is further out than it has ever been.
 
-Heavy tails set records all the time, but one row at a time. So the records here are levels that have held
-for two rows running.
+Heavy tails set records all the time, but one row at a time. So a level that holds for two rows running has
+records of its own.
 """
 
 import math
@@ -26,8 +26,13 @@ def make_extremes(channels: int) -> Extremes:
 
 
 @inline
-def beyond_records(extremes: Extremes, channel: int, value: float, calm: bool, learn: bool) -> float:
-    """Beyond those that the channel had when it was last `calm`, as a share of its whole range then."""
+def beyond_records(
+    extremes: Extremes, channel: int, value: float, calm: bool, learn: bool
+) -> tuple[float, float]:
+    """How far the last two rows have held, and this one has gone, beyond the records.
+
+    The records are those from when the channel was last `calm`, and the unit is its whole range then.
+    """
     last, latest, known = (
         extremes.last[channel],
         extremes.records[channel, LATEST],
@@ -43,5 +48,6 @@ def beyond_records(extremes: Extremes, channel: int, value: float, calm: bool, l
         if learn:
             faded = latest[kind] + (level - latest[kind]) / FADE_ROWS
             latest[kind] = min(level, faded) if kind <= LOWEST_HELD else max(level, faded)
-    outside = max(high - known[HIGHEST_HELD], known[LOWEST_HELD] - low)
-    return outside / (known[HIGHEST] - known[LOWEST]) if outside > 0 else 0.0
+    held = max(high - known[HIGHEST_HELD], known[LOWEST_HELD] - low)
+    reached, whole = max(value - known[HIGHEST], known[LOWEST] - value), known[HIGHEST] - known[LOWEST]
+    return held / whole if held > 0 else 0.0, reached / whole if reached > 0 else 0.0

@@ -134,8 +134,9 @@ def _hear_level(system: System, chunk: Chunk, row: int, channel: int, learn: boo
 def _hear_range(system: System, chunk: Chunk, row: int, channel: int, learn: bool) -> None:
     """It only bears out the detector, which may know that the channel is meant to grow."""
     evidence, value = system.pool.evidence[channel], _value(chunk, row, channel)
-    beyond = beyond_records(system.extremes, channel, value, evidence[DETECTOR] < RELEASE, learn)
-    evidence[RANGE] = min(beyond / system.pool.settings[0].beyond, evidence[DETECTOR])
+    held, reached = beyond_records(system.extremes, channel, value, evidence[DETECTOR] < RELEASE, learn)
+    settings = system.pool.settings[0]
+    evidence[RANGE] = min(max(held / settings.beyond, reached / settings.far_beyond), evidence[DETECTOR])
 
 
 @stage

@@ -69,8 +69,9 @@ class PoolConfig(Settings):
     )
     lasting_rows: Span = Field(default=8, description="Rows after which a surprise counts as lasting.")
     beyond: Positive = Field(
-        default=0.15, description="A channel is surprising this share of its range outside that range."
+        default=0.15, description="Share of its range by which a channel must pass its record for two rows."
     )
+    far_beyond: Positive = Field(default=3, description="The same for a single row.")
     settle: Span = Field(default=8, description="Rows after an alarm in which an incident raises no other.")
 
 
