@@ -69,7 +69,7 @@ class PoolConfig(Settings):
     )
     lasting_rows: Span = Field(default=8, description="Rows after which a surprise counts as lasting.")
     beyond: Positive = Field(
-        default=0.15, description="Share of its range by which a channel must pass its record for two rows."
+        default=0.1, description="Share of its range by which a channel must pass its record for two rows."
     )
     far_beyond: Positive = Field(default=3, description="The same for a single row.")
     settle: Span = Field(default=8, description="Rows after an alarm in which an incident raises no other.")
