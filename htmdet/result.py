@@ -68,6 +68,8 @@ class ChannelScores(NamedTuple):
     expected: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    partners: np.ndarray
+    """For each row of an incident, a tuple of the columns that the blamed channel is out of step with."""
 
 
 @dataclass
@@ -106,6 +108,13 @@ def blank_rows(count: int) -> np.ndarray:
     for name in ("expected", "low", "high", "threshold"):
         rows[name] = np.nan
     return rows
+
+
+def blank_channels(count: int, channels: int) -> ChannelScores:
+    expected, low, high = np.full((3, count, channels), np.nan)
+    partners = np.empty(count, object)
+    partners.fill(())
+    return ChannelScores(np.full(count, -1), np.zeros(expected.shape, bool), expected, low, high, partners)
 
 
 def to_result(row: Any, reason: str) -> Result:

@@ -18,7 +18,7 @@ from htmdet.check.timestamps import NO_TIME
 from htmdet.check.values import check_values
 from htmdet.errors import InputError
 from htmdet.models.model import Batch
-from htmdet.result import CODED, ROW, ChannelScores, Scores
+from htmdet.result import CODED, ROW, ChannelScores, Scores, blank_channels
 
 PEAK_FIELDS = ("score", "value", "expected", "low", "high", "reason")
 
@@ -131,14 +131,14 @@ def _read_wide(found: pd.DataFrame, values: Any, timestamps: Any) -> Scored:
 
 
 def _channel_scores(found: pd.DataFrame, channels: tuple[str | int, ...]) -> ChannelScores:
-    blamed = found["channel"].cat.codes.to_numpy(np.int64)
-    wrong = np.zeros((len(found), len(channels)), bool)
+    parts = blank_channels(len(found), len(channels))
+    parts.blamed[:] = found["channel"].cat.codes
+    if "partners" in found:
+        parts.partners[:] = found["partners"].map(tuple)
     flagged, place = np.flatnonzero(found["incident"]), {name: at for at, name in enumerate(channels)}
     named = found["channels"].iloc[flagged] if "channels" in found else zip(found["channel"].iloc[flagged])
     for row, names in zip(flagged, named, strict=True):
-        wrong[row, [place[name] for name in names if name in place]] = True
-    bands = (
-        found.reindex(columns=[f"{part}[{name}]" for name in channels]).to_numpy(np.float64)
-        for part in ("expected", "low", "high")
-    )
-    return ChannelScores(blamed, wrong, *bands)
+        parts.wrong[row, [place[name] for name in names if name in place]] = True
+    for band in ("expected", "low", "high"):
+        getattr(parts, band)[:] = found.reindex(columns=[f"{band}[{name}]" for name in channels])
+    return parts

@@ -223,8 +223,11 @@ class _Series:
     def _peak(self, row: int) -> Peak:
         result, at, value = self.scores.rows[row], self.moment(row), float(self._values(row))
         expected, low, high = (float(result[name]) for name in ("expected", "low", "high"))
-        reason = self.scores.reasons.get(row) or explain(result["cause"], value, expected, low, high, at.wall)
-        blamed = self.scores.channels.blamed[row] if self.scores.channels else -1
+        parts = self.scores.channels
+        blamed, partners = (parts.blamed[row], parts.partners[row]) if parts else (-1, ())
+        reason = self.scores.reasons.get(row) or explain(
+            result["cause"], value, expected, low, high, at.wall, partners
+        )
         channel = self.tracker.channels[blamed] if blamed >= 0 else None
         score, threshold = float(result["score"]), float(result["threshold"])
         return Peak(at, score, value, expected, low, high, reason, channel, threshold)

@@ -10,7 +10,15 @@ from htmdet.signals.causes import CAUSES
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-def explain(cause: int, value: float, expected: float, low: float, high: float, wall: int) -> str:
+def explain(
+    cause: int,
+    value: float,
+    expected: float,
+    low: float,
+    high: float,
+    wall: int,
+    partners: tuple[str | int, ...] = (),
+) -> str:
     """`cause` indexes CAUSES, and `wall` is the row's time on the detector's clock, or NO_TIME.
 
     >>> explain(causes.LOW_FOR_TIME, 120.04, 930.0, 850.2, 1009.7, 1704290400 * 10**9)
@@ -18,6 +26,11 @@ def explain(cause: int, value: float, expected: float, low: float, high: float, 
     >>> explain(causes.HIGH, 1000000.75, 1000000.2, 1000000.1, 1000000.3, NO_TIME)
     '1,000,000.75, where 1,000,000.1 to 1,000,000.3 is usual'
     """
+    if partners:
+        lead = f"out of step with related channels ({', '.join(map(str, partners))})"
+        return (
+            f"{lead}: {explain(causes.HIGH * (not low <= value <= high), value, expected, low, high, wall)}"
+        )
     if cause == causes.NO_DATA or math.isnan(value + expected):
         return CAUSES[cause]
     figure, least, most = _figures(value, low, high)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from htmdet.models.model import Batch
-from htmdet.result import ChannelScores, Scores, blank_rows
+from htmdet.result import ChannelScores, Scores, blank_channels, blank_rows
 
 
 def only_rows(batch: Batch, wanted: np.ndarray) -> Batch:
@@ -15,12 +15,11 @@ def only_rows(batch: Batch, wanted: np.ndarray) -> Batch:
 
 
 def among_blanks(scores: Scores, scored: np.ndarray, channels: int) -> Scores:
-    positions, shape = np.flatnonzero(scored), (len(scored), channels)
+    positions = np.flatnonzero(scored)
     whole = Scores(blank_rows(len(scored)), {int(positions[at]): why for at, why in scores.reasons.items()})
     whole.rows[positions] = scores.rows
     if channels:
-        bands = np.full((3, *shape), np.nan)
-        whole.channels = ChannelScores(np.full(len(scored), -1), np.zeros(shape, bool), *bands)
+        whole.channels = blank_channels(len(scored), channels)
         for table, part in zip(whole.channels, scores.channels or (), strict=False):
             table[positions] = part
     return whole

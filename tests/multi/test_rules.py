@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from htmdet import MultiDetector
+from htmdet import MultiDetector, incidents
 from htmdet.errors import ConfigError, InputError
 
 ROWS, AT = 1400, 1000
@@ -63,6 +63,15 @@ def test_a_relation_holds_from_300_rows_and_names_the_partner():
     other = ({"inlet", "outlet"} - {found["channel"].iloc[alarm]}).pop()
     assert alarm <= 302 and f"out of step with related channels ({other})" in found["reason"].iloc[alarm]
     assert found["incident"].iloc[alarm:400].all() and not found["incident"].iloc[440:].any()
+
+
+def test_a_peak_after_the_alarm_names_the_partner_too():
+    table = shifted(pair(), "outlet", slice(AT, AT + 40), np.linspace(0.3, 0.5, 40))
+    found = MultiDetector().run(table)
+    [incident] = incidents(table, found).itertuples()
+    [other] = {"inlet", "outlet"} - {incident.channel}
+    assert not found["alarm"][incident.peak] and found["partners"][incident.peak] == (other,)
+    assert incident.reason.startswith(f"out of step with related channels ({other}): ")
 
 
 def test_a_channel_that_goes_away_does_not_hold_its_incident_open():

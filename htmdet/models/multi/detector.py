@@ -44,8 +44,8 @@ from htmdet.models.multi.table import (
     take_channels,
 )
 from htmdet.presets import make_config
-from htmdet.result import ChannelScores, Result, Scores, blank_rows, to_result
-from htmdet.signals.causes import HIGH, OUT_OF_STEP
+from htmdet.result import Result, Scores, blank_channels, blank_rows, to_result
+from htmdet.signals.causes import OUT_OF_STEP
 from htmdet.state import Snapshot, upgraded
 from htmdet.state.fields import Fields, own_arrays, require, to_fields
 
@@ -128,7 +128,8 @@ class MultiDetector(Model):
             else:
                 found = self._step(values, entries, *check_timestamp(timestamp), bool(learn))
                 blamed = self._row.blamed.item(0)
-            return with_channels(found, self._names, blamed, self._cells)
+            partners = self._partners(self._row, 0) if found.incident else ()
+            return with_channels(found, self._names, blamed, partners, self._cells)
 
     def run(self, table: Any, timestamps: Any = None, learn: bool = True) -> pd.DataFrame:
         """`update` for each row in turn, but faster. A DataFrame lends its index, as timestamps too."""
@@ -158,8 +159,7 @@ class MultiDetector(Model):
                 raise InputError(self._needs_time)
             context = [as_numbers(*pair) for pair in zip(self._texts, batch.context, strict=True)]
             table = np.column_stack([batch.values, *context])
-            bands = (np.empty((count, width)) for _ in BANDS)
-            parts = ChannelScores(np.empty(count, np.int64), np.empty((count, width), bool), *bands)
+            parts = blank_channels(count, width)
             found, start = Scores(blank_rows(count), channels=parts), 0
             while start < count:
                 self._rows_to_fit = self._rows_to_fit or self._refit(learn)
@@ -169,6 +169,9 @@ class MultiDetector(Model):
                 parts.blamed[rows], parts.wrong[rows] = chunk.blamed, chunk.cells["incident"].T
                 for band in BANDS:
                     getattr(parts, band)[rows] = chunk.cells[band].T
+                out_of_step = chunk.results["incident"] & (chunk.results["cause"] == OUT_OF_STEP)
+                for row in np.flatnonzero(out_of_step).tolist():
+                    parts.partners[start + row] = self._partners(chunk, row)
                 for row in np.flatnonzero(chunk.results["alarm"]).tolist():
                     found.reasons[start + row] = self._reason(chunk, row, own_times)
                 start = rows.stop
@@ -383,12 +386,13 @@ class MultiDetector(Model):
         channel, result = chunk.blamed[row], chunk.results[row]
         wall = self._channels[channel].own.on_own_clock(times.take(slice(row, row + 1))).wall[0]
         figures = chunk.values[row, channel], result["expected"], result["low"], result["high"]
-        if result["cause"] != OUT_OF_STEP:
-            return explain(result["cause"], *figures, wall)
-        partners = self._system.relations.partners[chunk.related[channel, row]]
-        names = ", ".join(str(self._all_names[partner]) for partner in partners if partner >= 0)
-        outside = not result["low"] <= figures[0] <= result["high"]
-        return f"out of step with related channels ({names}): {explain(HIGH * outside, *figures, wall)}"
+        return explain(result["cause"], *figures, wall, self._partners(chunk, row))
+
+    def _partners(self, chunk: Chunk, row: int) -> tuple[Name, ...]:
+        if chunk.results["cause"][row] != OUT_OF_STEP:
+            return ()
+        partners = self._system.relations.partners[chunk.related[chunk.blamed[row], row]]
+        return tuple(self._all_names[partner] for partner in partners.tolist() if partner >= 0)
 
 
 def _outline(channel: Channel) -> list[tuple[bool, int]]:

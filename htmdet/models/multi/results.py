@@ -10,20 +10,24 @@ from htmdet.models.multi.table import Name
 from htmdet.result import Result, Scores, to_frame
 
 BANDS = ("expected", "low", "high")
-_FIELDS = [*Result.__annotations__.items(), ("channel", Any), ("channels", tuple), ("bands", dict)]
+_ADDED = {"channel": Any, "channels": tuple, "partners": tuple, "bands": dict}
+_FIELDS = list((Result.__annotations__ | _ADDED).items())
 MultiResult = NamedTuple("MultiResult", _FIELDS)  # type: ignore[misc]
 MultiResult.__doc__ = (
-    """A `Result`, the channel most to blame, all that are wrong, and the band of each of those."""
+    """A `Result`, the channel most to blame, all that are wrong, the former's partners, and the bands."""
 )
 
 
-def with_channels(result: Result, names: Sequence[Name], blamed: int, cells: np.ndarray) -> Any:
+def with_channels(
+    result: Result, names: Sequence[Name], blamed: int, partners: tuple[Name, ...], cells: np.ndarray
+) -> Any:
     """`cells` are the channels' own results for the row."""
     bands = {}
     if result.incident:
         wrong = np.flatnonzero(cells["incident"]).tolist()
         bands = dict(zip([names[place] for place in wrong], cells[wrong][list(BANDS)].tolist(), strict=True))
-    return tuple.__new__(MultiResult, (*result, names[blamed] if blamed >= 0 else None, tuple(bands), bands))
+    channel = names[blamed] if blamed >= 0 else None
+    return tuple.__new__(MultiResult, (*result, channel, tuple(bands), partners, bands))
 
 
 def channel_frame(scores: Scores, names: Sequence[Name], index: pd.Index | None) -> pd.DataFrame:
@@ -33,7 +37,7 @@ def channel_frame(scores: Scores, names: Sequence[Name], index: pd.Index | None)
     for row in np.flatnonzero(scores.incident):
         wrong[row] = tuple(by_place[scores.channels.wrong[row]])
     frame["channel"] = pd.Categorical.from_codes(scores.channels.blamed, pd.Index(by_place.tolist()))
-    frame["channels"] = wrong
+    frame["channels"], frame["partners"] = wrong, scores.channels.partners
     bands = [getattr(scores.channels, band) for band in BANDS]
     return pd.concat([frame, band_frame(bands, names, frame.index)], axis=1)
 
