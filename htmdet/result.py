@@ -95,11 +95,6 @@ class Scores:
         texts[list(self.reasons)] = list(self.reasons.values())
         return texts
 
-    @property
-    def evidence(self) -> np.ndarray:
-        """The score's odds: 1 at a score of 0.5, and growing without bound as the score nears 1."""
-        return self.score / np.maximum(1 - self.score, 1e-12)
-
 
 def blank_rows(count: int) -> np.ndarray:
     """The results of rows that no detector saw."""
