@@ -13,7 +13,7 @@ from htmdet.compiled.jit import inline, stage
 _SIGNS = {"both": 0, "up": 1, "down": -1}
 STRAY_ROWS = 4  # calm rows in a row that end even a long run of wrong ones
 ONSET_SHARE = 0.6  # of the band's reach: from here a row counts as the beginning of what follows
-ABRUPT = 3.0  # reaches: a leap this far out of the band is its own onset
+ABRUPT = 1.0  # reaches: a leap this long out of the band is its own onset
 UP, DOWN = range(2)
 SIZE, ROWS = range(2)
 
@@ -64,7 +64,7 @@ def has_lasted(duration: Duration, rows: int, since: int, instant: int) -> bool:
 def note_onset(rules: Rules, departure: float, row: int, instant: int) -> None:
     """The onset is where the present run of rows to one side began, by a cumulative sum."""
     now = rules.now[0]
-    abrupt = abs(now.last) < 1 and abs(departure) > ABRUPT
+    abrupt = abs(now.last) < 1 and abs(departure) > abs(now.last) + ABRUPT
     now.last = 0.0 if math.isnan(departure) else departure
     if abrupt or not now.drift * departure > 0:
         now.drift = 0.0

@@ -75,6 +75,8 @@ def make_alarms(config: AlarmConfig, silences: np.ndarray = NO_SILENCES) -> Alar
             onset=NO_TIME,
             ending=0,  # how the open incident is going to end, if not by recovery
             ended=0,  # how one was ended between rows
+            ended_row=0,  # the first after the last incident, before which no other can have begun
+            ended_at=NO_TIME,
             missing=0,
             last_value=NO_TIME,
             starved=0,
@@ -148,6 +150,10 @@ def decide(alarms: Alarms, result: Any, value: float, departure: float, instant:
         if not (was_starved or now.missing or result.alarm):  # the rows themselves were absent
             _mind_the_gap(alarms, result, instant)
         now.missing, now.starved, now.last_value = 0, 0, instant
+    if result.ending:
+        now.ended_row, now.ended_at = now.position, instant
+        if now.open:
+            now.onset_row, now.onset = now.position, instant
     result.incident = now.open != 0
     result.onset_rows = now.position - now.onset_row if now.open else 0
     result.onset_seconds = seconds_between(now.onset, instant) if now.open else 0.0
@@ -191,7 +197,7 @@ def _judge(alarms: Alarms, result: Any, value: float, departure: float, instant:
 def _raise(alarms: Alarms, result: Any, onset_row: int, onset: int) -> None:
     now = alarms.now[0]
     if not now.open:
-        now.open, now.onset_row, now.onset = 1, onset_row, onset
+        now.open, now.onset_row, now.onset = 1, max(onset_row, now.ended_row), max(onset, now.ended_at)
     result.alarm, now.ending = True, 0
 
 
