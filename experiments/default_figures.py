@@ -16,7 +16,7 @@ from nab_runner.fitting.lessons import MAX_ROWS, load_corpora
 
 CORPORA = load_corpora(Path(os.environ["HTMDET_DATA"]))
 SEEDS = range(5)
-FRESH = 5000  # the first seed of made-up streams; the fit uses smaller ones
+FRESH = 9000  # the first seed of made-up streams; the fit and the design used smaller ones
 
 
 def each_of(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

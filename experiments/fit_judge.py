@@ -20,18 +20,24 @@ from nab_runner.fitting.network import Recipe, Stakes
 from nab_runner.fitting.training import refit, run_all, train, with_weights, write_weights
 
 ROUNDS = 3
+COARSER = {"kpi": 5, "kpi-later": 5, "web": 5, "servers": 6}  # rows that become one
 # A corpus with many windows counts for less by each. Made-up streams have sure labels, and must stay quiet.
 STAKES = {
     "nab": Stakes(miss=5, false_alarm=0.45, doubt=0.1),
-    "cloud": Stakes(1.5, 0.12, 0.1),
-    "kpi": Stakes(0.9, 0.06, 0.1),
-    "servers": Stakes(2, 0.11, 0.1),
-    "web": Stakes(0.5, 0.04, 0.1),
-    "kpi-later": Stakes(0.4, 0.03, 0.1),
-    "shapes": Stakes(0.3, 0.15, 0.1, ranking=0.1),
-    "spacecraft": Stakes(0.8, 0.16, 0.1),
-    "scenarios": Stakes(0.8, 0.45, 0.02),
-    "behaviours": Stakes(0.8, 0.45, 0.02),
+    "cloud": Stakes(2, 0.12, 0.1),
+    "kpi": Stakes(1.3, 0.065, 0.1),
+    "servers": Stakes(2.5, 0.125, 0.1),
+    "web": Stakes(0.6, 0.036, 0.1),
+    "kpi-later": Stakes(0.55, 0.028, 0.1),
+    "kpi coarsened": Stakes(0.3, 0.02, 0.2),
+    "servers coarsened": Stakes(0.5, 0.035, 0.2),
+    "web coarsened": Stakes(0.18, 0.013, 0.2),
+    "kpi-later coarsened": Stakes(0.15, 0.01, 0.2),
+    "shapes": Stakes(0.4, 0.2, 0.1),
+    "spacecraft": Stakes(1.2, 0.18, 0.1),
+    "scenarios": Stakes(0.8, 0.5, 0.02),
+    "behaviours": Stakes(1.2, 0.6, 0.02),
+    "first weeks": Stakes(0, 0.35, 0.05),
     **{f"{name} with faults": Stakes(0.5, 0, 0.02) for name in ("nab", "kpi", "servers", "web")},
 }
 
@@ -46,11 +52,14 @@ LAYERS: dict[str, dict[str, Any]] = {
 
 def gather(data: Path, corpora: dict[str, Corpus], share: int = 1) -> list[Lesson]:
     """With a `share`, fewer streams are made up."""
+    real = [lesson for name, corpus in corpora.items() for lesson in sources.from_corpus(name, corpus)]
     return [
-        *(lesson for name, corpus in corpora.items() for lesson in sources.from_corpus(name, corpus)),
+        *real,
+        *(sources.coarsened(lesson, COARSER[lesson.group]) for lesson in real if lesson.group in COARSER),
         *sources.from_spacecraft(data),
         *sources.from_scenarios(range(10 // share)),
-        *sources.from_behaviours(range(30 // share)),
+        *sources.from_behaviours(range(70 // share)),
+        *sources.from_first_weeks(range(100, 100 + 100 // share)),
         *sources.from_injections(corpora, range(4 // share)),
     ]
 

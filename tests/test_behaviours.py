@@ -10,7 +10,7 @@ from nab_runner.behaviours import BEHAVIOURS, UNEVENTFUL, is_right
 
 CASES = 20
 # Noise now and then passes a threshold, so of these streams of thousands of rows a few may hold an alarm.
-MAY_ERR = {behaviours.level_shift: 2, behaviours.quiet_weekends: 2, behaviours.missing_daily_peak: 1}
+MAY_ERR = {behaviours.quiet_weekends: 2}
 
 
 def alarm_rows(values, timestamps=None, **settings):
@@ -34,8 +34,6 @@ def test_behaviour(behaviour):
         assert all(alarms[first : last + 1].any() for first, last in case.due), number
         if not is_right(case, alarms, uneventful=behaviour in UNEVENTFUL):
             wrong.append(number)
-    if (behaviour, wrong) == (behaviours.missing_spike, [17]):
-        pytest.xfail("a known fault: one stray alarm, with a score of 0.53, between two spikes")
     assert len(wrong) <= MAY_ERR.get(behaviour, 0), wrong
 
 

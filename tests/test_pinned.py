@@ -20,4 +20,4 @@ def test_the_share_of_scenarios_that_are_wholly_right():
         for seed in range(100, 103)
     ]
     right = [not scenarios.shortfalls(case, Detector().run(case.values, case.timestamps)) for case in cases]
-    assert np.mean(right) >= 0.85
+    assert np.mean(right) >= 0.9

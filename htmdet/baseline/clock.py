@@ -14,6 +14,9 @@ UNTIMED_STEP = 300.0  # turns settings in seconds into rows, where there are no 
 LATE_ROW = 2 * HOUR  # a step back by less is a late row or daylight saving; by more, a new clock
 PAUSE = 1.5  # times the longest recent wait between rows
 STEP_ROWS = 32
+BRIDGED_ROWS = 3  # missing rows that do not interrupt a stream
+OFF_BEAT = 0.1  # share of a step by which a wait may miss a whole number of them
+IRREGULAR = 0.1  # share of waits that may miss by more, in a regular stream
 
 
 def make_clock() -> np.ndarray:
@@ -21,19 +24,23 @@ def make_clock() -> np.ndarray:
         position=0,  # rows so far, missing ones too
         timed=0,
         waits=0,
+        bridged=0,  # gaps in a row
         time=0.0,  # seconds; it has the weekday and hour of the wall clock plus `shift`
         wall=0.0,
         offset=0.0,  # from the wall clock to `time`
         shift=0.0,  # the part of it that follows a day that has moved
         began=0.0,
         step=UNTIMED_STEP,
+        last_wait=0.0,
         longest_wait=0.0,
+        uneven=1.0,  # the share of the latest waits that were no whole number of steps
         pause=0.0,  # seconds lost since the last value
     )
 
 
 @stage
-def tick(clock: Any, wall: int) -> None:
+def tick(clock: Any, wall: int, room: int) -> None:
+    """Rows that a regular stream leaves out count as missing, as long as the position stays within `room`."""
     clock.position += 1
     if wall == NO_TIME:
         clock.time += clock.step
@@ -53,7 +60,21 @@ def tick(clock: Any, wall: int) -> None:
         clock.wall = seconds
     clock.time = max(clock.time, clock.wall + clock.offset)
     if wait > 0 or (clock.waits and wait == 0):
-        _note_wait(clock, wait)
+        rows = min(_rows_passed(clock, wait), max(room - clock.position, 0) + 1)
+        clock.position += rows - 1
+        _note_wait(clock, wait / rows)
+
+
+@inline
+def _rows_passed(clock: Any, wait: float) -> int:
+    steps = min(wait / clock.step, BRIDGED_ROWS + 2.0)
+    whole = int(steps + 0.5)
+    even = whole > 0 and abs(steps - whole) < OFF_BEAT
+    new_step = clock.bridged > 1 and abs(wait - clock.last_wait) < OFF_BEAT * clock.step
+    clock.uneven += (1e-100 + (not even) - clock.uneven) / min(clock.waits + 2, STEP_ROWS)
+    rows = whole if even and not new_step and whole <= BRIDGED_ROWS + 1 and clock.uneven < IRREGULAR else 1
+    clock.last_wait, clock.bridged = wait, (clock.bridged + 1) * (whole > 1)
+    return rows
 
 
 @inline

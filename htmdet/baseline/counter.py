@@ -1,4 +1,4 @@
-"""Telling a counter, which only grows or restarts, from a gauge. A counter is judged by its rate."""
+"""Telling a counter, which only moves one way or restarts, from a gauge. A counter is judged by its rate."""
 
 import math
 from typing import Any
@@ -6,29 +6,31 @@ from typing import Any
 import numpy as np
 
 from htmdet.compiled.arrays import record
-from htmdet.compiled.bits import popcount
 from htmdet.compiled.jit import inline, stage
 
-FIRST_ROWS, FIRST_RISES = 32, 4  # a stream that has never fallen is a counter after these
-SPACING = 1.125  # times the age at the last that counted, so that one climb is not several rises
-LATER_RISES = 2000  # one that has fallen, after this many rises in a row
-RISES_A_RESTART = 8
-FALLS, AMONG = 4, 16  # a counter that falls this often among its latest changes is a gauge
+FIRST_ROWS, FIRST_STEPS = 32, 4  # a stream that has never turned back is a counter after these
+SPACING = 1.125  # times the age at the last that counted, so that one climb is not several steps
+LATER_STEPS = 2000  # one that has turned back, after this many steps in a row
+STEPS_A_RESTART = 8
+# More turns than this within that many steps make a gauge of a young counter, and of an old one.
+FIRST_TURNS, TURNS = 1.5, 3.5
+STEP_MEMORY = 16
 
 
 def make_counter() -> np.ndarray:
     return record(
         active=0,
+        direction=0,  # 1 for a total that grows, and -1 for a stock that runs down
         rows=0,
-        rises=0,
+        steps=0,  # in that direction
         spaced=0,
         spaced_at=0,
         restarts=0,
-        has_fallen=0,
-        latest_falls=0,
+        has_turned=0,
+        latest_turns=0.0,
         last=math.nan,
         last_time=0.0,
-        rise=0.0,
+        step=0.0,
     )
 
 
@@ -41,29 +43,31 @@ def rate_of(counter: Any, value: float, seconds: float) -> float:
 @inline
 def _restarted(counter: Any, value: float) -> bool:
     """What is left after a restart is about one step's growth."""
-    return 0 <= value < counter.last and value <= max(
-        counter.last / 10, min(3 * counter.rise, 0.9 * counter.last)
-    )
+    left = max(counter.last / 10, min(3 * counter.step, 0.9 * counter.last))
+    return counter.direction >= 0 and 0 <= value < counter.last and value <= left
 
 
 @stage
 def note_value(counter: Any, value: float, time: float) -> bool:
     """Returns whether the stream has just turned out to be of the other kind."""
     counter.rows += 1
+    direction = 1 if value > counter.last else -1 if value < counter.last else 0
     if _restarted(counter, value):
         counter.restarts += 1
-    elif value > counter.last:
-        counter.rises += 1
+    elif direction * counter.direction < 0:
+        counter.has_turned, counter.steps, counter.restarts = 1, 0, 0
+        counter.latest_turns += 1
+        counter.direction = counter.direction if counter.active else direction
+    elif direction:
+        counter.direction, counter.steps = direction, counter.steps + 1
         if counter.rows > SPACING * counter.spaced_at:
             counter.spaced, counter.spaced_at = counter.spaced + 1, counter.rows
-        counter.rise += (value - counter.last - counter.rise) / min(counter.rises, AMONG)
-        counter.latest_falls = counter.latest_falls * 2 % (1 << AMONG)
-    elif value < counter.last:
-        counter.has_fallen, counter.rises, counter.restarts = 1, 0, 0
-        counter.latest_falls = counter.latest_falls * 2 % (1 << AMONG) + 1
+        counter.step += (value - counter.last - counter.step) / min(counter.steps, STEP_MEMORY)
+        counter.latest_turns += (1e-100 - counter.latest_turns) / LATER_STEPS
     counter.last, counter.last_time = value, time
 
     if counter.active:
-        return popcount(counter.latest_falls) >= FALLS or counter.restarts > FALLS + counter.rises / 2
-    needed = max(LATER_RISES * counter.has_fallen, RISES_A_RESTART * counter.restarts)
-    return counter.rows >= FIRST_ROWS and counter.spaced >= FIRST_RISES and counter.rises >= needed
+        sawing = counter.latest_turns > min(FIRST_TURNS + counter.rows / LATER_STEPS, TURNS)
+        return sawing or counter.restarts > FIRST_STEPS + counter.steps / 2
+    needed = max(LATER_STEPS * counter.has_turned, STEPS_A_RESTART * counter.restarts)
+    return counter.rows >= FIRST_ROWS and counter.spaced >= FIRST_STEPS and counter.steps >= needed

@@ -43,6 +43,7 @@ def make_cycle(config: CycleConfig) -> Cycle:
             estimate=0.0,
             best=1.0,
             misfit=1.0,
+            sharp=0,  # whether it is one of spikes, which miss each other at the next lag
             origin=0.0,
             scale=0.0,
             height=0.0,
@@ -89,6 +90,14 @@ def teach_cycle(cycle: Cycle, value: float, height: float, least_scale: float, i
         now.origin += latest
 
 
+@stage
+def rescale_cycle(cycle: Cycle, offset: float, factor: float) -> None:
+    """Restate the values as `offset + factor * value`."""
+    cycle.now[0].origin = offset + factor * cycle.now[0].origin
+    for row in range(len(cycle.values)):
+        cycle.values[row] *= factor
+
+
 @inline
 def _accumulate(sums: np.ndarray, earlier: np.ndarray, value: float, per_scale: float) -> None:
     for lag in range(len(sums)):
@@ -119,12 +128,14 @@ def _review(cycle: Cycle, lags: int, in_use: bool) -> None:
     if in_use and now.lag and abs(lag - now.lag) <= now.lag // 8:
         # It is kept for as long as it foresees best. A fault or a weekend pulls the dip aside for a while.
         now.lag, now.misfit = lag, min(misfits[lag - 1], 1.0)
-        now.best = min(now.best / fade**0.1, now.misfit + 0.005)
-        if now.misfit < min(settings.clean_misfit, settings.near_best * now.best):
-            now.estimate += settings.settling * (_exact_period(cycle, lag, lags) - now.estimate)
+        estimate, misfit = _exact_period(cycle, lag, lags)
+        now.best = min(now.best / fade**0.1, misfit + 0.005)
+        if misfit < min(settings.clean_misfit, settings.near_best * now.best):
+            now.estimate += settings.settling * (estimate - now.estimate)
     elif lag and _is_a_cycle(cycle, lag, lags):
-        now.lag, now.estimate, now.misfit = lag, _exact_period(cycle, lag, lags), misfits[lag - 1]
-        now.best = now.misfit + 0.005
+        now.lag, now.misfit = lag, misfits[lag - 1]
+        now.estimate, misfit = _exact_period(cycle, lag, lags)
+        now.best = misfit + 0.005
     else:
         now.lag, now.estimate, now.misfit = 0, 0.0, 1.0
     whole = math.floor(now.estimate + 0.5)
@@ -178,19 +189,23 @@ def _should_move(cycle: Cycle, lag: int, found: int) -> bool:
 
 
 @stage
-def _exact_period(cycle: Cycle, lag: int, lags: int) -> float:
-    """The floor of the dip, from its slopes. Later dips pin it down, as a week of periods must be."""
-    period, width, turns = float(lag), max(lag // 16, 1), 1
-    while turns <= 8 and period * turns + width + 1 < min(lags, cycle.now[0].rows - lag // 2):
-        centre = int(period * turns + 0.5)
-        if centre <= width:
+def _exact_period(cycle: Cycle, lag: int, lags: int) -> tuple[float, float]:
+    """The floor of the dip, and the least misfit. Later dips pin it down, as a week of periods must be."""
+    period, width, misfit = float(lag), max(lag // 16, 1), cycle.lags[MISFITS, lag - 1]
+    for turns in (1, 2, 4, WEEK):
+        centre = near = int(period * turns + 0.5)
+        if near + 2 * width + 1 >= min(lags, cycle.now[0].rows - lag // 2) and turns > 1:
+            break
+        for other in range(near - width, (near + width + 1) * (turns > 1 and width > 1)):
+            centre = other if _mean(cycle, other) < _mean(cycle, centre) else centre
+        if not width < centre <= lags - width:
             break
         before, at, after = _mean(cycle, centre - width), _mean(cycle, centre), _mean(cycle, centre + width)
         if not at < min(before, after):
             break
-        sharp = 4 * (min(_mean(cycle, centre - 1), _mean(cycle, centre + 1)) - at) > min(before, after) - at
-        floor = centre + (
-            0.0 if sharp and width > 1 else width * (before - after) / (2 * (before + after - 2 * at))
-        )
-        period, turns = floor / turns, turns * 2
-    return period
+        if turns == 1:
+            nearest = min(_mean(cycle, centre - 1), _mean(cycle, centre + 1))
+            cycle.now[0].sharp = width > 1 and 4 * (nearest - at) > min(before, after) - at
+        offset = 0.0 if cycle.now[0].sharp else width * (before - after) / (2 * (before + after - 2 * at))
+        period, misfit = (centre + offset) / turns, min(misfit, cycle.lags[MISFITS, centre - 1])
+    return period, misfit

@@ -36,29 +36,33 @@ def measure_drift(drift: Drift, clock: Any, reading: Any) -> None:
     """Set `reading.drift` to the furthest of the means, in its healthy reaches, once it has persisted."""
     settings, means = drift.settings[0], drift.means
     up, down = settings.clip * reading.band_up, settings.clip * reading.band_down
-    errors = reading.slow_error, max(reading.mean_above, 0.0) - max(reading.mean_below, 0.0)
     spans = (
         rows_in(clock, settings.short, settings.short_rows),
         rows_in(clock, settings.long, settings.long_rows),
     )
-    reading.drift = 0.0
+    reading.drift, furthest = 0.0, 0.0
     for span in range(len(spans)):
+        errors = reading.slow_error, max(reading.mean_above, 0.0) - max(reading.mean_below, 0.0)
+        yardstick, bands = reading.slow_yardstick, (reading.band_up, reading.band_down)
+        if span == LONG and reading.period < spans[LONG]:  # so brief a cycle would follow the fault
+            errors, yardstick = (reading.height, reading.height), reading.swing
+            bands = settings.cycle_band, settings.cycle_band
         for part in range(len(errors)):
-            error = min(max(errors[part], -down), up) * reading.slow_yardstick + 1e-100
+            error = min(max(errors[part], -down), up) * yardstick + 1e-100
             means[span, part] += (error - means[span, part]) / spans[span]
             means[span, part] *= not reading.untried  # nothing is known of such a day
         drift.sided[2 * span], drift.sided[2 * span + 1] = means[span, WHOLE], -means[span, WHOLE]
         beyond = means[span, BEYOND]
-        band = reading.band_up if beyond > 0 else reading.band_down
+        band = bands[0] if beyond > 0 else bands[1]
         marks = drift.healthy.marks[2 * span + (beyond < 0)]
-        usual = max(
-            marks[RARE], marks[TOP] * settings.top_share, settings.least * band * reading.slow_yardstick
-        )
+        usual = max(marks[RARE], marks[TOP] * settings.top_share, settings.least * band * yardstick)
         # The mean counts only as far as the row bears it out, so that recovery shows at once.
-        borne = min(abs(beyond), reading.slow_error * reading.slow_yardstick * (1 if beyond > 0 else -1))
+        borne = min(abs(beyond), errors[WHOLE] * yardstick * (1 if beyond > 0 else -1))
         if borne / usual > reading.drift:
             reading.drift = borne / usual
-    rows = drift.now[0].rows = drift.now[0].rows + 1 if reading.drift > 1 else 0
+        if abs(beyond) / usual > furthest:
+            furthest = abs(beyond) / usual
+    rows = drift.now[0].rows = drift.now[0].rows + 1 if furthest > 1 else 0
     reading.drift *= min(rows / rows_in(clock, settings.persists, settings.persists_rows), 1.0) ** 2
     reading.short_mean, reading.long_mean, reading.short_beyond = (
         means[SHORT, WHOLE],

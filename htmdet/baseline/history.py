@@ -11,7 +11,7 @@ from htmdet.state.fields import Grows
 
 SLOTS = 4096
 TIME, MEAN = range(2)
-ABOVE, BELOW, RISE, DROP, STATUS = range(5)
+ABOVE, BELOW, RISE, DROP = range(4)
 # An incident's slots are used only where most earlier days had one too: a schedule is to be learnt.
 # Those of a long one can be a weekend, but never a daily event.
 HEALTHY, INCIDENT, LONG_INCIDENT, EXCLUDED = range(4)
@@ -21,7 +21,8 @@ class History(NamedTuple):
     """Slots are numbered from the first ever, and slot n lies at n % SLOTS."""
 
     centres: Annotated[np.ndarray, Grows(SLOTS, axis=0)]  # [slot, TIME | MEAN]
-    extents: Annotated[np.ndarray, Grows(SLOTS, axis=0)]  # [slot, ABOVE | BELOW | RISE | DROP | STATUS]
+    extents: Annotated[np.ndarray, Grows(SLOTS, axis=0)]  # [slot, ABOVE | BELOW | RISE | DROP]
+    statuses: Annotated[np.ndarray, Grows(SLOTS)]
     now: np.ndarray
 
 
@@ -29,7 +30,8 @@ def make_history() -> History:
     """The record holds the slot that is being filled."""
     return History(
         centres=np.zeros((0, 2)),
-        extents=np.zeros((0, 5), np.float32),
+        extents=np.zeros((0, 4), np.float32),
+        statuses=np.zeros(0, np.int8),
         now=record(
             slots=0, rows=0, ends=0.0, time=0.0, mean=0.0, high=0.0, low=0.0, rise=0.0, drop=0.0, status=0
         ),
@@ -54,7 +56,8 @@ def close_slot(history: History, time: float) -> None:
         centre, extent = history.centres[now.slots & (SLOTS - 1)], history.extents[now.slots & (SLOTS - 1)]
         centre[TIME], centre[MEAN] = now.time, now.mean
         extent[ABOVE], extent[BELOW] = now.high - now.mean, now.mean - now.low
-        extent[RISE], extent[DROP], extent[STATUS] = now.rise, now.drop, now.status
+        extent[RISE], extent[DROP] = now.rise, now.drop
+        history.statuses[now.slots & (SLOTS - 1)] = now.status
         now.slots += 1
         now.rows = 0
 
@@ -103,19 +106,19 @@ def value_at(history: History, time: float, after: int, near: float) -> tuple[fl
     until = history.centres[right, TIME] - time if after < history.now[0].slots else math.inf
     if since > 0 and since + until <= 2 * near:
         step = history.centres[right, MEAN] - history.centres[left, MEAN]
-        status = max(history.extents[left, STATUS], history.extents[right, STATUS])
+        status = max(history.statuses[left], history.statuses[right])
         return history.centres[left, MEAN] + step * since / (since + until), int(status)
     if not min(since, until) <= near / 2:
         return math.nan, EXCLUDED
     nearest = left if since <= until else right
-    return history.centres[nearest, MEAN], int(history.extents[nearest, STATUS])
+    return history.centres[nearest, MEAN], int(history.statuses[nearest])
 
 
 @stage
 def set_status(history: History, start: float, end: float, status: int) -> None:
     now = history.now[0]
     for slot in range(slot_after(history, start, 0), slot_after(history, end, 0)):
-        history.extents[slot & (SLOTS - 1), STATUS] = status
+        history.statuses[slot & (SLOTS - 1)] = status
     if now.rows and start < now.time <= end:
         now.status = status
 
@@ -126,5 +129,5 @@ def rescale(history: History, until: float, offset: float, factor: float) -> Non
     for slot in range(first_slot(history), slot_after(history, until, 0)):
         at = slot & (SLOTS - 1)
         history.centres[at, MEAN] = offset + factor * history.centres[at, MEAN]
-        for extent in range(STATUS):
+        for extent in range(DROP + 1):
             history.extents[at, extent] *= factor

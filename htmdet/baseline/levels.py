@@ -149,11 +149,11 @@ def teach_levels(
     On a kind of day that is `untried`, the calendar is expected to be wrong, and only its quick levels learn.
     """
     now, settings = levels.now[0], levels.settings[0]
-    memory, trusted = max(2 * levels.spans[LONG], settings.spread_rows), horizon_after(levels, now.idle)
+    trusted = horizon_after(levels, now.idle)
     now.rows += 1
-    if not (math.isnan(phase) or math.isnan(residuals[now.expert]) or (untried and now.expert == CALENDAR)):
+    if not (math.isnan(phase) or math.isnan(residuals[now.expert]) or untried):
         error = abs(residuals[now.expert] - levels.means[now.expert, trusted])
-        _teach_hour(levels, phase, error / max(levels.errors[now.expert, trusted], floor / 4), memory)
+        _teach_hour(levels, phase, error / max(levels.errors[now.expert, trusted], floor / 4))
     for expert in range(EXPERTS):
         residual, means, errors = residuals[expert], levels.means[expert], levels.errors[expert]
         if math.isnan(residual):
@@ -163,7 +163,7 @@ def teach_levels(
             for horizon in range(HORIZONS):
                 means[horizon], errors[horizon] = 0.0, levels.errors[FLAT, horizon]
         rows = levels.rows[expert] = levels.rows[expert] + 1
-        rate = max(2 / (rows + 2), 1 / memory)  # early errors fade, since they were made knowing less
+        rate = _error_rate(levels, expert)
         for horizon in range(MEDIUM if untried and expert == CALENDAR and rows > FIRST_ROWS else HORIZONS):
             if horizon < trusted and now.idle > levels.spans[horizon]:
                 # Stale. The quick levels catch up with the rows, and the others start from a slower one.
@@ -179,18 +179,53 @@ def teach_levels(
     now.idle = math.floor(now.idle / 2)
 
 
+@stage
+def credit_seasons(levels: Levels, residuals: np.ndarray, share: float, floor: float) -> None:
+    """A row of an incident counts in the choice of expert if a season foresaw it.
+
+    Otherwise peaks that always alarm would never show that a season is needed.
+    """
+    used, outlier, foreseen = levels.now[0].expert, levels.settings[0].outlier, False
+    missed = min(_slow_error(levels, residuals, used), _slow_error(levels, residuals, FLAT))
+    for expert in range(CALENDAR, EXPERTS):
+        foreseen |= outlier * _slow_error(levels, residuals, expert) < missed
+    if not (foreseen and missed > max(outlier * levels.errors[used, MEDIUM] * share, floor)):
+        return
+    for expert in range(EXPERTS):
+        error = _slow_error(levels, residuals, expert)
+        if levels.rows[expert] and not math.isnan(error):
+            square = min(error, outlier * outlier * max(levels.errors[expert, MEDIUM] * share, floor)) ** 2
+            levels.squares[expert] += _error_rate(levels, expert) * (square - levels.squares[expert])
+
+
 @inline
-def _teach_hour(levels: Levels, phase: float, ratio: float, memory: float) -> None:
+def _slow_error(levels: Levels, residuals: np.ndarray, expert: int) -> float:
+    return abs(residuals[expert] - levels.means[expert, LONG])
+
+
+@inline
+def _memory(levels: Levels) -> float:
+    return max(2 * levels.spans[LONG], levels.settings[0].spread_rows)
+
+
+@inline
+def _error_rate(levels: Levels, expert: int) -> float:
+    """Early errors fade, since they were made knowing less."""
+    return max(2 / (levels.rows[expert] + 2), 1 / _memory(levels))
+
+
+@inline
+def _teach_hour(levels: Levels, phase: float, ratio: float) -> None:
     settings, hour = levels.settings[0], min(int(phase * PHASES), PHASES - 1)
     share, count = levels.hourly[SHARE, hour], levels.hourly[COUNT, hour] + 1
-    levels.hourly[COUNT, hour] = min(count, 2 * memory / PHASES)
+    levels.hourly[COUNT, hour] = min(count, 2 * _memory(levels) / PHASES)
     share += (min(ratio, settings.outlier * max(share, 1.0)) - share) / (count + settings.hourly_prior)
     levels.hourly[SHARE, hour] = max(share, settings.hourly_floor)
 
 
 @inline
 def misfit(levels: Levels, expert: int) -> float:
-    return math.sqrt(levels.errors[expert, MEDIUM] * math.sqrt(levels.squares[expert]))
+    return (levels.errors[expert, MEDIUM] * levels.squares[expert]) ** (1 / 3)
 
 
 @stage

@@ -9,7 +9,11 @@ def make_reading() -> np.ndarray:
     """Sizes are in the stream's own unit, which for a counter is its rate. NaN is unknown."""
     return record(
         value=0.0,
-        expected=0.0,
+        foreseen=0.0,  # before the row
+        doubt_down=0.0,  # how far below that the history leaves it open
+        doubt_up=0.0,
+        blur=0.0,  # the part of each that is for the season's slots
+        expected=0.0,  # the point in that range that fits the row best
         spread=0.0,  # the usual size of `value - expected` at this time
         error=0.0,  # `value - expected`, in spreads
         slow_error=0.0,  # the same from the slowest level, in its own spreads
@@ -28,9 +32,11 @@ def make_reading() -> np.ndarray:
         mean_below=0.0,
         usual_rise=0.0,  # the greatest change that earlier days had around this time
         usual_drop=0.0,
+        usual_motion=0.0,  # their sum, or that of earlier weeks if it is less
         outside=0.0,  # the distance beyond the envelope, at the present level or the slowest
         monthly=0.0,  # what the day of the month adds
         slow_spread=0.0,
+        period=0.0,  # rows in the cycle that gives `expected`; infinite for none
         envelope=0.0,  # its height
         shortfall=0.0,  # of the peak that was due a while ago
         band_up=0.0,  # the band's reach, in spreads
@@ -48,6 +54,10 @@ def make_reading() -> np.ndarray:
         interrupted=0,  # by a pause or many missing rows, so that this row does not follow from the last
         untried=0,  # a weekend after weekdays alone, or the reverse
         varies=0,  # whether the values have changed more than a few times
-        blurred=0,  # whether the season's slots hold several rows
+        coarse=0,  # whether the envelope rests on only a row or two each side
+        unproved=0,  # whether the season is too new to have taken over
+        noisy=0,  # whether the noise is more than negligible
+        slow_outside=0.0,  # the distance beyond what earlier days' slots' means reached, at the slowest level
+        afresh=0,  # after an interruption or a fault, so that the latest rows say nothing of this one
         learn=0,
     )

@@ -8,15 +8,17 @@ import numpy as np
 from htmdet.baseline import history as h
 from htmdet.baseline.baseline import DOWN, UP, Baseline, reach
 from htmdet.baseline.clock import DAY, WEEK
+from htmdet.baseline.cycle import rescale_cycle
 from htmdet.baseline.drift import clear_drift
-from htmdet.baseline.levels import CALENDAR, CYCLE, EXPERTS, FIRST_ROWS, FLAT, HORIZONS, LONG
-from htmdet.baseline.season import Season
+from htmdet.baseline.levels import CALENDAR, CYCLE, EXPERTS, FIRST_ROWS, FLAT, HORIZONS, LONG, MEDIUM
+from htmdet.baseline.season import KNOWN_DAYS, Season
 from htmdet.baseline.tails import drop_open_blocks
 from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
 
-LONG_PERIODS, EXCLUDED_PERIODS = 0.9, 3  # longer than a daily event can be, and than a weekend
-FIRST_WEEKEND = DAY / 6  # an episode this long on a kind of day not seen before is how such days are
+LONG_PERIODS = 0.9  # longer than a daily event can be
+# An episode this long, at an hour or on a kind of day not seen before, is how such times are.
+PART_OF_THE_DAY = DAY / 6
 WIDEST_HOUR = 2.0  # the hourly spreads are by then those of the new normal
 LEAST_FACTOR = 0.01  # so that a change of scale can be undone
 RELEARN_ROWS = 8 * FIRST_ROWS  # the weight that the spreads keep, as a number of rows
@@ -36,6 +38,7 @@ def make_regime() -> Regime:
             position=0.0,
             rows=0,
             untried=0,
+            unseen=0,  # whether it began at a time of day that has not been seen before
             value=0.0,
             expected=0.0,
             values=0.0,
@@ -43,7 +46,9 @@ def make_regime() -> Regime:
             products=0.0,
             changes=0.0,
         ),
-        change=record(time=0.0, position=0.0, until=-math.inf, offset=0.0, factor=1.0, expert=0, reach=0.0),
+        change=record(
+            time=0.0, position=0.0, until=-math.inf, offset=0.0, factor=1.0, expert=0, reach=0.0, unseen=0
+        ),
         former=np.zeros((2, EXPERTS, HORIZONS)),
     )
 
@@ -53,6 +58,7 @@ def open_stretch(regime: Regime, baseline: Baseline, clock: Any) -> None:
     stretch, days, turns = regime.stretch[0], baseline.days, baseline.turns
     stretch.time, stretch.position = _start(days, clock.time), _start(turns, float(clock.position))
     stretch.rows, stretch.untried = 0, baseline.now[0].untried
+    stretch.unseen = clock.timed and clock.step < DAY / 2 and not days.now[0].days_known
     stretch.value = stretch.expected = stretch.values = stretch.expecteds = stretch.products = (
         stretch.changes
     ) = 0.0
@@ -86,8 +92,11 @@ def close_stretch(regime: Regime, baseline: Baseline, clock: Any) -> None:
     stretch = regime.stretch[0]
     _close(baseline.days, stretch.time, clock.time)
     _close(baseline.turns, stretch.position, float(clock.position))
-    if stretch.untried and clock.time - stretch.time > FIRST_WEEKEND:
+    if stretch.untried and clock.time - stretch.time > PART_OF_THE_DAY:
         h.set_status(baseline.days.history, stretch.time, clock.time, h.HEALTHY)
+    if stretch.unseen and clock.time - stretch.time > PART_OF_THE_DAY:
+        accept_stretch(regime, baseline, clock)
+        return_to_former(regime, baseline, clock)
     baseline.now[0].lasting = 0.0
     clear_drift(baseline.drift)
 
@@ -95,11 +104,9 @@ def close_stretch(regime: Regime, baseline: Baseline, clock: Any) -> None:
 @stage
 def _close(season: Season, start: float, end: float) -> None:
     now = season.now[0]
-    now.until, periods = math.inf, (end - start) / now.period
-    if now.period and periods > LONG_PERIODS:
-        h.set_status(
-            season.history, start, end, h.EXCLUDED if periods > EXCLUDED_PERIODS else h.LONG_INCIDENT
-        )
+    now.until = math.inf
+    if now.period and end - start > LONG_PERIODS * now.period:
+        h.set_status(season.history, start, end, h.LONG_INCIDENT)
 
 
 @stage
@@ -118,6 +125,9 @@ def accept_stretch(regime: Regime, baseline: Baseline, clock: Any) -> None:
         clock.time + max(WEEK - 2 * DAY, clock.time - stretch.time),
     )
     change.offset, change.factor, change.expert = stretch.value - factor * stretch.expected, factor, expert
+    periods = max(baseline.days.now[0].days_known, baseline.turns.now[0].days_known)
+    change.offset *= expert != FLAT or periods >= KNOWN_DAYS
+    change.unseen = stretch.unseen
     change.reach = max(reach(baseline, UP, 1.0), reach(baseline, DOWN, 1.0))
     _restate(baseline, stretch.time, stretch.position, change.offset, factor)
     h.set_status(baseline.days.history, stretch.time, math.inf, h.HEALTHY)
@@ -147,6 +157,8 @@ def accept_stretch(regime: Regime, baseline: Baseline, clock: Any) -> None:
 def _restate(baseline: Baseline, time: float, position: float, offset: float, factor: float) -> None:
     h.rescale(baseline.days.history, time, offset, factor)
     h.rescale(baseline.turns.history, position, offset, factor)
+    if baseline.levels.now[0].expert == CYCLE:  # otherwise the cycle has been learning the stretch
+        rescale_cycle(baseline.cycle, offset, factor)
     for season in (baseline.days, baseline.turns):
         season.now[0].until, season.now[0].knots = math.inf, 0
 
@@ -176,17 +188,18 @@ def is_at_former(regime: Regime, baseline: Baseline, clock: Any, value: float) -
 
 @stage
 def return_to_former(regime: Regime, baseline: Baseline, clock: Any) -> None:
-    """The new normal was a long outage after all."""
+    """The new normal was a long outage after all or, on the first day, the other part of the day."""
     change, levels = regime.change[0], baseline.levels
     _restate(baseline, change.time, change.position, -change.offset / change.factor, 1 / change.factor)
     _close(baseline.days, change.time, clock.time)
     _close(baseline.turns, change.position, float(clock.position))
+    kept = 0.5 * (change.unseen and PART_OF_THE_DAY < clock.time - change.time < LONG_PERIODS * DAY)
     for each in (FLAT, CALENDAR, CYCLE):
+        gap = kept * (levels.means[each, LONG] - regime.former[0, each, LONG])
         for horizon in range(HORIZONS):
-            levels.means[each, horizon], levels.errors[each, horizon] = (
-                regime.former[0, each, LONG],
-                regime.former[1, each, horizon],
-            )
+            error = kept * levels.errors[each, horizon] + (1 - kept) * regime.former[1, each, horizon]
+            levels.means[each, horizon] = regime.former[0, each, LONG] + gap * (horizon == LONG)
+            levels.errors[each, horizon] = max(error, abs(gap) * horizon / LONG * (horizon >= MEDIUM))
         levels.squares[each] = (levels.errors[each, LONG] / MEAN_ERROR) ** 2
     levels.now[0].expert, change.until = change.expert, -math.inf
     levels.now[0].idle = baseline.now[0].lasting = 0.0

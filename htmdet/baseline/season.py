@@ -21,9 +21,10 @@ SLOTS_A_PERIOD = 144
 WEEK, WEEKS = 7, 4
 ECHOES = WEEK * WEEKS
 MOST_DAYS = 5  # of a week: enough that a weekend cannot move their median
+KNOWN_DAYS = 3  # or cycles, after which what they lacked is no longer taken for a part of the pattern
 KNOTS = 32
 # Of the envelope. Lows are negated, so that each is a maximum.
-HIGH, LOW, MEAN_HIGH, MEAN_LOW, RISE, DROP, PEAK = range(7)
+HIGH, LOW, MEAN_HIGH, MEAN_LOW, RISE, DROP, MOTION, PEAK = range(8)
 # Of a knot: a moment at which the centre was worked out, and the rows since the one before.
 TIME, CENTRE, DUE, GREATEST, TOTAL, ROWS = range(6)
 
@@ -60,6 +61,9 @@ def make_season(config: SeasonConfig) -> Season:
             knots=0,
             earlier=math.nan,  # the centre one slot before the latest knot
             shortfall=math.nan,  # of the peak that was due
+            doubtful=0.0,  # the part of the centre that only one week has shown
+            unborne=0.0,  # as much of it as the latest row lacked
+            blur=0.0,
             weeks_known=0,
             days_known=0,
         ),
@@ -84,7 +88,10 @@ def foresee(season: Season, time: float, step: float) -> float:
     knot = season.knots[(now.knots - 1) % KNOTS]
     if not now.knots or time > knot[TIME]:
         # Finer rows share knots, and lie on the line between two.
-        ahead = time if step > 0.75 * now.width else (math.ceil(time / now.width - 0.5) + 0.5) * now.width
+        middle, ahead = (now.width - step) / 2 + time % step, time  # the mean time of a slot's rows
+        if step <= 0.75 * now.width:
+            after = max(time, knot[TIME] + now.width / 2) if now.knots else time
+            ahead = math.ceil((after - middle) / now.width) * now.width + middle
         follows = now.knots and ahead - knot[TIME] < 1.5 * now.width
         now.earlier = (
             knot[CENTRE] if follows or ahead == time else centre_at(season, ahead - now.width, step, False)
@@ -94,9 +101,22 @@ def foresee(season: Season, time: float, step: float) -> float:
         now.knots += 1
         knot[TIME], knot[CENTRE] = ahead, centre_at(season, ahead, step, True)
         knot[DUE], knot[GREATEST], knot[TOTAL], knot[ROWS] = season.envelope[PEAK], -math.inf, 0.0, 0.0
+        now.blur = _blur(season) if step <= 0.75 * now.width else 0.0
     if math.isnan(now.earlier):
         return knot[CENTRE]
     return knot[CENTRE] + (now.earlier - knot[CENTRE]) * min((knot[TIME] - time) / now.width, 1.0)
+
+
+@stage
+def _blur(season: Season) -> float:
+    """How far rows may lie from the line between the latest two knots, since slots round off corners."""
+    now, knots = season.now[0], season.knots
+    stride = later = knots[(now.knots - 1) % KNOTS, CENTRE] - now.earlier
+    bend = 0.0 if now.knots > 3 else math.inf
+    for back in range(2, 4 * (now.knots > 3)):
+        earlier = knots[(now.knots - back) % KNOTS, CENTRE] - knots[(now.knots - back - 1) % KNOTS, CENTRE]
+        bend, later = max(bend, abs(later - earlier)), earlier
+    return min(abs(stride), bend) if abs(stride) > 0 else 0.0
 
 
 @inline
@@ -142,7 +162,7 @@ def centre_at(season: Season, time: float, step: float, with_envelope: bool) -> 
         if count and present > most and most < MOST_DAYS:
             base, days, most = week, count, present
     if with_envelope:
-        now.days_known, now.weeks_known = most, 0
+        now.days_known, now.weeks_known, now.doubtful = most, 0, 0.0
         for side in range(PEAK + 1):
             season.envelope[side] = math.nan
     if not days:
@@ -162,7 +182,7 @@ def centre_at(season: Season, time: float, step: float, with_envelope: bool) -> 
     if effect:
         effect /= 1 + (season.settings[0].weekly_evidence * scatter / effect) ** 4 / weeks**2
     if with_envelope:
-        now.weeks_known = weeks
+        now.weeks_known, now.doubtful = weeks, effect * (weeks == 1)
         _find_envelope(season, time, step, base, effect)
     return daily + effect
 
@@ -212,19 +232,21 @@ def _find_envelope(season: Season, time: float, step: float, base: int, effect: 
     if days == 1:
         days = _reaches(season, time, base * WEEK, 1, WEEK, h.HEALTHY)
     for side in range(PEAK + 1 if days else 0):
-        envelope[side] = _lower_median(season.reaches[side], days) + effect * _sign(side)
+        moves = effect * _sign(side), (effect - season.now[0].doubtful) * _sign(side)
+        move = min(moves[0], moves[1]) if side == PEAK else max(moves[0], moves[1])
+        envelope[side] = _lower_median(season.reaches[side], days) + move
     weeks = _reaches(season, time, WEEK - 1, WEEK, WEEKS, h.LONG_INCIDENT)
     if weeks == 1:
         weeks = _reaches(season, time, WEEK - 1, WEEK, WEEKS, h.HEALTHY)
     for side in range(PEAK + 1 if weeks else 0):
         weekly = _lower_median(season.reaches[side], weeks)
-        envelope[side] = min(envelope[side], weekly) if side == PEAK else max(envelope[side], weekly)
+        envelope[side] = min(envelope[side], weekly) if side >= MOTION else max(envelope[side], weekly)
 
 
 @inline
 def _sign(side: int) -> float:
     """How a side of the envelope moves when the level does."""
-    return -1.0 if side == LOW or side == MEAN_LOW else 0.0 if side == RISE or side == DROP else 1.0  # noqa: SIM109
+    return -1.0 if side == LOW or side == MEAN_LOW else 0.0 if RISE <= side <= MOTION else 1.0  # noqa: SIM109
 
 
 @stage
@@ -246,7 +268,7 @@ def _reaches(season: Season, time: float, first: int, stride: int, count: int, w
         rise = drop = 0.0
         for slot in range(start, stop):
             centre, extent = history.centres[slot & (h.SLOTS - 1)], history.extents[slot & (h.SLOTS - 1)]
-            if extent[h.STATUS] <= worst:
+            if history.statuses[slot & (h.SLOTS - 1)] <= worst:
                 mean = centre[h.MEAN]
                 high, low = max(high, mean + extent[h.ABOVE]), max(low, extent[h.BELOW] - mean)
                 mean_high, mean_low = max(mean_high, mean), max(mean_low, -mean)
@@ -260,7 +282,7 @@ def _reaches(season: Season, time: float, first: int, stride: int, count: int, w
             peak + moved,
         )
         reaches[LOW, found], reaches[MEAN_LOW, found] = low - moved, mean_low - moved
-        reaches[RISE, found], reaches[DROP, found] = rise, drop
+        reaches[RISE, found], reaches[DROP, found], reaches[MOTION, found] = rise, drop, rise + drop
         found += 1
     return found
 

@@ -83,7 +83,8 @@ class CycleConfig(Settings):
         default=0.1, description="Share of the way by which a period in use moves to each new estimate."
     )
     clean_misfit: PositiveShare = Field(
-        default=0.3, description="It moves only while its misfit is below this."
+        default=0.3,
+        description="A period in use is corrected only while it leaves less than this share unexplained.",
     )
     punctuality: Span = Field(
         default=3, description="A found cycle keeps time this many times better than a day."
@@ -97,19 +98,23 @@ class DriftConfig(Settings):
     """The means that show a slow fault."""
 
     short: Positive = Field(default=1200, description="Seconds in the short mean.")
-    short_rows: Span = Field(default=2, description="Least rows in it.")
+    short_rows: Span = Field(default=2, description="Least rows in the short mean.")
     long: Positive = Field(default=7200, description="Seconds in the long mean.")
-    long_rows: Span = Field(default=6, description="Least rows in it.")
+    long_rows: Span = Field(default=6, description="Least rows in the long mean.")
     clip: Positive = Field(
         default=5, description="A row counts in a mean up to this many reaches of the band."
     )
     persists: Positive = Field(default=3600, description="Seconds after which a departure counts in full.")
-    persists_rows: Span = Field(default=3, description="The least rows that this takes.")
+    persists_rows: Span = Field(default=3, description="Least rows after which a departure counts in full.")
     top_share: Positive = Field(
         default=0.4, description="A healthy mean is taken to reach this share of its record."
     )
     least: Positive = Field(
         default=0.25, description="A healthy mean is taken to reach at least this share of the band."
+    )
+    cycle_band: Positive = Field(
+        default=2,
+        description="Swings that count as the band, in a stream whose cycle is shorter than the long mean.",
     )
 
 
@@ -118,9 +123,14 @@ class BaselineConfig(Settings):
     season: SeasonConfig = SeasonConfig()
     cycle: CycleConfig = CycleConfig()
     drift: DriftConfig = DriftConfig()
-    counters: bool = Field(default=True, description="Judge a value that only ever grows by its rate.")
+    counters: bool = Field(
+        default=True, description="Judge a value that only ever moves one way by its rate."
+    )
     band_rarity: PositiveShare = Field(
         default=0.03, description="Share of healthy blocks of rows that pass each edge of the band."
+    )
+    far_reach: Span = Field(
+        default=5, description="Most spreads by which the band widens when it must go by a slower level."
     )
     lasting: Positive = Field(default=1800, description="Seconds over which a lasting departure is averaged.")
     lasting_rows: Span = Field(default=24, description="The most rows in that average.")

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from htmdet.baseline.baseline import Baseline, is_ready, make_baseline, observe, teach
+from htmdet.baseline.baseline import Baseline, is_ready, make_baseline
 from htmdet.baseline.clock import make_clock, tick
 from htmdet.baseline.counter import make_counter, note_value, rate_of
-from htmdet.baseline.drift import clear_drift
 from htmdet.baseline.forecast import forecast_rows
 from htmdet.baseline.levels import CALENDAR, FIRST_ROWS
+from htmdet.baseline.observe import observe
 from htmdet.baseline.reading import make_reading
+from htmdet.baseline.teach import teach
 from htmdet.compiled.arrays import record
 from htmdet.compiled.bits import clear, copy
 from htmdet.compiled.handle import Handle
@@ -21,12 +22,14 @@ from htmdet.htm.layer import layer_has_room
 from htmdet.result import NEW_NORMAL
 from htmdet.signals import causes
 from htmdet.signals.context import describe
-from htmdet.signals.episode import HOLDING, Episode, Evidence, follow, make_episode, pass_over
+from htmdet.signals.episode import Episode, Evidence, follow, make_episode, pass_over, room_for_unrest
 from htmdet.signals.gross import (
     Gross,
+    frozen_evidence,
     make_gross,
     outage_evidence,
     slow_evidence,
+    stranded_evidence,
     sudden_evidence,
     teach_gross,
 )
@@ -49,9 +52,8 @@ from htmdet.signals.unrest import Unrest, make_unrest, measure_unrest
 from htmdet.state.fields import Scratch, with_rows
 
 SIGNAL_NAMES = (*INPUTS, "gross", "evidence")
-FAINT = 0.25  # the evidence that the highest sensitivity needs
 LARGEST = 1e30  # single precision holds what is worked out from values up to this size
-ROOMS, FOREVER = (FIRST_ROWS, 128, 512, 2048), 2**62  # rows for which the arrays grow in turn
+ROOMS, FOREVER = (FIRST_ROWS, 64, 256, 2048), 2**62  # rows for which the arrays grow in turn
 COUNTER_STEPS = 2048  # over which a counter's rate is summed in a forecast
 
 
@@ -114,29 +116,29 @@ def _grown(model: Default) -> Default:
 def _restarted(model: Default, config: Config) -> Default:
     fresh = make_default(config)._replace(clock=model.clock, counter=model.counter)
     counter, before, after = fresh.counter[0], model.baseline.levels.now[0], fresh.baseline.levels.now[0]
-    counter["active"], counter["latest_falls"] = not counter["active"], 0
+    counter["active"], counter["latest_turns"] = not counter["active"], 0
     if counter["active"]:  # its steps are known, and the first of them is no news
         after["resolution"], after["changes"] = (
             before["resolution"] / model.clock["step"][0],
             before["changes"],
         )
     else:
-        counter["has_fallen"], counter["rises"], counter["restarts"] = 1, 0, 0
+        counter["has_turned"], counter["steps"], counter["restarts"] = 1, 0, 0
     fresh.now[["rows", "negative"]] = model.now[["rows", "negative"]]
     return fresh
 
 
 def forecast(model: Default, rows: np.ndarray) -> np.ndarray:
     """[row, expected | low | high], so many usual steps after the latest row."""
-    counter, step = model.counter[0], model.clock["step"][0]
+    counter, step, limits = model.counter[0], model.clock["step"][0], _limits.py_func(model)
     if not counter["active"]:
         found = np.full((len(rows), 3), np.nan)
         forecast_rows(Handle(model.baseline), model.clock, rows, found)
-        return found if model.now["negative"][0] else np.maximum(found, 0)
+        return np.clip(found, *limits)
     edges = np.linspace(0, max(rows.max(initial=0), 1), COUNTER_STEPS + 1)
     rates = np.full((COUNTER_STEPS, 3), np.nan)
     forecast_rows(Handle(model.baseline), model.clock, (edges[:-1] + edges[1:]) / 2, rates)
-    totals = np.vstack([np.zeros(3), np.maximum(rates, 0).cumsum(axis=0) * edges[1] * step])
+    totals = np.vstack([np.zeros(3), np.clip(rates, *limits).cumsum(axis=0) * edges[1] * step])
     return counter["last"] + np.column_stack(
         [np.interp(rows, edges, total, left=np.nan) for total in totals.T]
     )
@@ -163,7 +165,7 @@ def assess(
 ) -> float:
     """Set the score, the band and the cause in `result`. Returns the row's departure, for the alarm stage."""
     clock, counter, baseline, reading = model.clock[0], model.counter[0], model.baseline, model.reading[0]
-    tick(clock, wall)
+    tick(clock, wall, model.now[0].room)
     clear(model.signals, len(model.signals))
     if silenced:
         pass_over(model.episode, baseline, clock)
@@ -201,28 +203,27 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
     clear_views(judge)
     measure_all(model.states, judge.enabled, reading, judge.views)
     excuse = excuse_for(model.schedule, reading)
-    if excuse > 0.5:
-        clear_drift(baseline.drift)
-        reading.drift = 0.0
-    fatigue = model.episode.routine.now[0].fatigue
-    describe(baseline, clock, reading, excuse, fatigue, rare_of(judge, ERRORS), judge.inputs[FIRST_CONTEXT:])
+    reading.drift *= excuse < 0.5
+    describe(baseline, clock, reading, excuse, rare_of(judge, ERRORS), judge.inputs[FIRST_CONTEXT:])
     outage, slow = (
         outage_evidence(model.gross, baseline, reading),
         slow_evidence(model.gross, baseline, clock, reading, rare_of(judge, SHORTFALLS)),
     )
     sudden = max(sudden_evidence(model.gross, baseline, reading) * (excuse < 0.5), outage)
     log_odds, decisive, result.cause = weigh(judge, reading, sudden, slow)
+    slow = max(slow, frozen_evidence(model.gross, baseline, clock, model.states.volatility.now[0].repeats))
+    slow = max(slow, stranded_evidence(model.gross, baseline, clock, reading, excuse))
     judged, gross = evidence_of(judge, log_odds), max(sudden, slow)
     if not reading.shortfall > reading.usual_rise / 2:
         judged *= 1 - excuse
     if baseline.levels.now[0].unsettled:
         judged, slow, gross = 0.0, 0.0, sudden
     if reading.learn:
-        teach_judge(judge, clock)
+        teach_judge(judge, clock, not model.episode.now[0].open)
 
     # Short of its limit a gross departure is left to the judge, so its own evidence falls away steeply.
     evidence = max(judged, gross * min(gross, 1.0) ** 3, decisive)
-    unrest = measure_unrest(model.unrest, judge.inputs, log_odds)
+    unrest = measure_unrest(model.unrest, judge.inputs, log_odds, baseline.levels.now[0].rows)
     if min(model.now[0].rows, baseline.levels.now[0].rows + 1) <= model.warmup:
         evidence = unrest = 0.0
     if not silenced:
@@ -230,31 +231,32 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
         evidence, accepted = follow(model.episode, baseline, clock, reading, found)
         result.ending = NEW_NORMAL if accepted else 0
     if reading.learn and not model.episode.now[0].open:
-        teach_gross(model.gross, reading.value)
-    evidence = _ranked(evidence, unrest, needed, model.episode.now[0].open)
+        teach_gross(model.gross, reading)
+    evidence = max(evidence, unrest * needed * room_for_unrest(model.episode, clock))
     evidence = np.float32(evidence)  # as `signals` gives it
     result.score = evidence / (1.0 + evidence)
     copy(judge.inputs, model.signals, len(judge.inputs))
     model.signals[len(judge.inputs)], model.signals[len(judge.inputs) + 1] = gross, evidence
 
 
-@inline
-def _ranked(evidence: float, unrest: float, needed: float, held: bool) -> float:
-    """Evidence that no sensitivity would act on, or that only holds an incident open, goes by the unrest."""
-    if held and HOLDING * needed <= evidence < needed:
-        return needed * (HOLDING + (1 - HOLDING) * unrest)
-    return evidence if evidence >= FAINT else FAINT * unrest
-
-
 @stage
 def _set_band(model: Default, start: float, scale: float, result: Any) -> None:
     """In the values' own unit: a counter's rate is `start` plus `scale` seconds of it."""
     reading = model.reading[0]
-    expected, spread = reading.expected, reading.spread
-    least = 0.0 if model.counter[0].active or not model.now[0].negative else -math.inf
-    result.expected = start + scale * max(expected, least)
-    result.low = start + scale * max(expected - reading.band_down * spread, least)
-    result.high = start + scale * max(expected + reading.band_up * spread, least)
+    expected, (least, most) = reading.foreseen, _limits(model)
+    low = expected - reading.doubt_down - reading.band_down * reading.spread
+    high = expected + reading.doubt_up + reading.band_up * reading.spread
+    result.expected = start + scale * min(max(expected, least), most)
+    result.low = start + scale * min(max(low, least), most)
+    result.high = start + scale * min(max(high, least), most)
+
+
+@inline
+def _limits(model: Default) -> tuple[float, float]:
+    """Of what can be expected: a counter never turns back, and a positive stream stays so."""
+    if model.counter[0]["active"]:
+        return (0.0, math.inf) if model.counter[0]["direction"] > 0 else (-math.inf, 0.0)
+    return -math.inf if model.now[0]["negative"] else 0.0, math.inf
 
 
 @inline
@@ -263,6 +265,7 @@ def _name_cause(model: Default, value: float, result: Any) -> None:
     by_weekday = model.baseline.levels.now[0].expert == CALENDAR and model.baseline.days.now[0].weeks_known
     if value > result.high or value < result.low:
         first = causes.HIGH_FOR_TIME if by_weekday else causes.HIGH
-        result.cause = (causes.FASTER if model.counter[0].active else first) + (value < result.low)
+        growing = model.counter[0].active and model.counter[0].direction > 0
+        result.cause = (causes.FASTER if growing else first) + (value < result.low)
     elif result.cause == causes.PEAK_MISSING:
         model.reading[0].departure = -max(abs(model.reading[0].departure), 1.0 * (result.score >= 0.5))

@@ -7,7 +7,6 @@ import numpy as np
 from htmdet.alarms import rules
 from htmdet.alarms.stage import Alarms
 from htmdet.baseline import history as h
-from htmdet.baseline.baseline import DOWN, UP, reach
 from htmdet.baseline.calendar import HOURS
 from htmdet.baseline.clock import HOUR, rows_in
 from htmdet.baseline.forecast import expect
@@ -72,13 +71,13 @@ def _accept_its_like(model: Default, accepted: np.ndarray, span: tuple[float, fl
                 centre[h.MEAN] + extent[h.ABOVE],
                 centre[h.MEAN] - extent[h.BELOW],
             )
-        expected, spread = expect(
+        expected, least, most = expect(
             baseline, clock, (time - (clock.time if clock.timed else clock.position)) / row_length
         )
-        if high - expected > reach(baseline, UP, 1.0) * spread:
+        if high > most:
             rows_above += max(width / row_length, 1.0)
             _widen(accepted[rules.UP], (high - expected) * per_row, rows_above)
-        if expected - low > reach(baseline, DOWN, 1.0) * spread:
+        if low < least:
             rows_below += max(width / row_length, 1.0)
             _widen(accepted[rules.DOWN], (expected - low) * per_row, rows_below)
 

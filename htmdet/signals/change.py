@@ -28,8 +28,9 @@ class Change(NamedTuple):
 @stage
 def measure(change: Change, reading: Any, views: np.ndarray) -> None:
     now, settings = change.now[0], change.settings[0]
-    if reading.interrupted:
+    if reading.afresh:
         now.quick = now.slow = 0.0
+    if reading.interrupted:
         return
     step = reading.unforeseen_change + 1e-100
     sudden = now.quick + step

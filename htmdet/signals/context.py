@@ -29,7 +29,6 @@ CONTEXT = (
     "steady",
     "few_steps",
     "excused",
-    "fatigue",
     "bursty",
 )
 
@@ -40,7 +39,6 @@ def describe(
     clock: Any,
     reading: Any,
     excuse: float,
-    fatigue: float,
     common: float,
     context: np.ndarray,
 ) -> None:
@@ -69,9 +67,9 @@ def describe(
         1 - _few(reading.band_up + reading.band_down, 16),
         levels.now[0].horizon / LONG,
         (levels.now[0].changes > 1)
+        * (expert == FLAT or 4 * misfit(levels, expert) > misfit(levels, FLAT))  # else the season is exact
         * min(levels.now[0].resolution / (abs(reading.value - reading.expected) + floor), 1.0),
         excuse,
-        1 - _few(fatigue**2, 9),
         1 - min(healthy / common, 1.0) if common > healthy else 0.0,
     )
     for at, fact in enumerate(facts):

@@ -20,11 +20,12 @@ from htmdet.compiled.arrays import record
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.settings import Positive, Settings, Span
-from htmdet.signals.routine import Routine, is_routine, make_routine, remember, rest
+from htmdet.signals.routine import Routine, is_routine, make_routine, remember
 from htmdet.state.fields import Shared
 
 # Shares of the evidence for an alarm, on either side of the half that keeps an incident open.
 HOLDING, LINGERING = 0.6, 0.4
+SHORT_OF_ALARM = 0.95
 MOST_EVIDENCE = 1e9
 REPEAT_ROWS = 1000
 
@@ -43,20 +44,43 @@ class EpisodeConfig(Settings):
         default=48, description="Rows after an episode in which only a clear departure opens another."
     )
     calm: Positive = Field(default=1200, description="Seconds back in the band that end an episode.")
-    calm_rows: Span = Field(default=16, description="The most rows that this takes.")
+    calm_rows: Span = Field(
+        default=16, description="Most rows back in the band that it takes to end an episode."
+    )
     stuck_chance: Positive = Field(
         default=1e-3,
         description="A run of equal values keeps an episode open if it is less likely than this.",
     )
+    scaled: Positive = Field(
+        default=7200, description="Seconds after which an episode may be a change of scale."
+    )
+    scaled_rows: Span = Field(
+        default=3, description="Least rows after which an episode may be a change of scale."
+    )
+    scaled_by: Positive = Field(
+        default=0.2, description="The least share by which the scale must have changed."
+    )
+    night: Positive = Field(
+        default=0.5,
+        description="Share of the episode's usual level below which the band may hide that change.",
+    )
     new_normal: Positive = Field(
         default=36 * 3600, description="Seconds after which an episode is the new normal."
     )
-    new_normal_rows: Span = Field(default=8, description="The least rows that this takes.")
+    new_normal_rows: Span = Field(
+        default=8, description="Least rows after which an episode is the new normal."
+    )
+    relapse: Positive = Field(
+        default=0.1,
+        description="Share of its length within which the next episode counts as going on with one.",
+    )
     new_normal_youth: Span = Field(
         default=100,
         description="A young stream takes only as many rows as it has learnt, but at least these.",
     )
-    new_normal_cycles: Positive = Field(default=2.25, description="And the least cycles, without timestamps.")
+    new_normal_cycles: Positive = Field(
+        default=2.25, description="Without timestamps, least cycles after which an episode is the new normal."
+    )
 
 
 class Episode(NamedTuple):
@@ -78,6 +102,7 @@ def make_episode(config: Any) -> Episode:
         now=record(
             open=0,
             rows=0,
+            before=0,  # rows of the episodes that it only just follows
             closed=0,  # the position at which the last one did
             calm=0,  # rows back in the band
             returned=0,  # rows at the normal before the last new one
@@ -111,7 +136,11 @@ def follow(
         found.needed,
         abs(reading.departure),
     )
-    wrong = _is_stuck(episode, reading) or distance >= 1
+    wrong = (
+        _is_stuck(episode, reading)
+        or distance >= 1
+        or _is_still_scaled(episode, baseline, clock, reading.value)
+    )
     evidence, judged = min(found.total, MOST_EVIDENCE), found.judged
 
     # Moving means stay high after a fault. What was left when the values came back is no evidence.
@@ -121,7 +150,6 @@ def follow(
         evidence /= max((evidence if echoing else now.lingering) / (LINGERING * needed), 1.0)
 
     error, rows_learnt = reading.value - reading.expected, baseline.levels.now[0].rows
-    rest(episode.routine, clock)
     plain = error * (distance >= settings.clear)  # near the band, the error says nothing of what was strange
     if evidence >= needed and not found.outage and is_routine(episode.routine, clock, plain, rows_learnt):
         evidence, judged = (evidence if now.open else LINGERING * needed * evidence / (1 + evidence)), 0.0
@@ -148,7 +176,8 @@ def follow(
 
     evidence = _one_alarm(episode, reading, evidence, judged)
     now.departed |= distance >= settings.clear
-    now.calm = 0 if wrong or evidence >= (HOLDING + LINGERING) / 2 * needed else now.calm + 1
+    telling = reading.blur < reading.spread  # on an edge of the day, the band may hold a fault
+    now.calm = 0 if wrong or evidence >= (HOLDING + LINGERING) / 2 * needed else now.calm + telling
     if now.calm >= calm_rows:
         close(episode, baseline, clock)
         return evidence, False
@@ -160,11 +189,18 @@ def follow(
 
 
 @inline
+def room_for_unrest(episode: Episode, clock: Any) -> float:
+    """The share of an alarm's evidence that a row can get without opening or prolonging an incident."""
+    now = episode.now[0]
+    return LINGERING if not now.open and clock.position <= now.closed + episode.hold + 2 else SHORT_OF_ALARM
+
+
+@inline
 def _is_stuck(episode: Episode, reading: Any) -> bool:
     """An outage is not over when night falls and 0 enters the band. Such a row counts as on its edge."""
     now = episode.now[0]
     now.run = 0 if reading.change or reading.interrupted else now.run + 1
-    still = reading.usual_rise == 0 and reading.usual_drop == 0  # as earlier days were
+    still = reading.usual_motion == 0  # as earlier days were
     if not (now.open and now.run) or still or now.repeats**now.run >= episode.settings[0].stuck_chance:
         return False
     reading.departure = math.copysign(max(abs(reading.departure), 1.0), reading.departure)
@@ -172,10 +208,24 @@ def _is_stuck(episode: Episode, reading: Any) -> bool:
 
 
 @stage
+def _is_still_scaled(episode: Episode, baseline: Baseline, clock: Any, value: float) -> bool:
+    """Nor is a change of scale, when night makes it too small to leave the band."""
+    now, settings, stretch = episode.now[0], episode.settings[0], episode.regime.stretch[0]
+    centre, factor = baseline.centres[baseline.levels.now[0].expert], stretch.value / stretch.expected
+    lasted = now.open and now.departed and now.rows > rows_in(clock, settings.scaled, settings.scaled_rows)
+    scaled = (
+        lasted and abs(factor - 1) > settings.scaled_by and 0 < centre < settings.night * stretch.expected
+    )
+    return scaled and abs(value - factor * centre) < abs(value - centre)
+
+
+@stage
 def _open(episode: Episode, baseline: Baseline, clock: Any, reading: Any) -> None:
     now, levels = episode.now[0], baseline.levels
     if clock.position > now.closed + episode.hold:  # else the alarm stage still counts it as the last one
         now.worst, now.peak = 0.0, 0.0
+    length = now.before + now.rows
+    now.before = length * (clock.position - now.closed < episode.settings[0].relapse * length)
     now.open, now.rows, now.calm, now.returned, now.departed, now.lull = 1, 0, 0, 0, 0, 0
     if abs(reading.departure) < episode.settings[0].clear < reading.drift:
         levels.now[0].idle += levels.spans[MEDIUM]  # the quicker levels have followed the fault
@@ -187,7 +237,7 @@ def accept(episode: Episode, baseline: Baseline, clock: Any) -> None:
     """Make the open episode the new normal."""
     r.accept_stretch(episode.regime, baseline, clock)
     now = episode.now[0]
-    now.open, now.closed, now.lingering = 0, clock.position - 1, math.inf
+    now.open, now.closed, now.lingering, now.rows, now.before = 0, clock.position - 1, math.inf, 0, 0
 
 
 @stage
@@ -202,6 +252,7 @@ def pass_over(episode: Episode, baseline: Baseline, clock: Any) -> None:
 def close(episode: Episode, baseline: Baseline, clock: Any) -> None:
     if episode.now[0].open:
         episode.now[0].open, episode.now[0].closed = 0, clock.position - 1
+        baseline.now[0].recovered = episode.now[0].departed
         r.close_stretch(episode.regime, baseline, clock)
 
 
@@ -211,17 +262,16 @@ def _one_alarm(episode: Episode, reading: Any, evidence: float, judged: float) -
     now, settings = episode.now[0], episode.settings[0]
     size, leap = abs(reading.value - reading.expected) / reading.share, episode.escalation * now.peak
     away = math.copysign(1.0, reading.error)
-    band = reading.spread * (reading.band_up if away > 0 else reading.band_down)
+    width = reading.spread * (reading.band_up + reading.band_down)  # by which two usual rows may differ
     afresh = (
         now.lull >= settings.lull
         and judged >= settings.clear
-        and min(away * reading.change, away * reading.unforeseen_change) > settings.clear * band
+        and min(away * reading.change, away * reading.unforeseen_change) > settings.clear * width
     )
     now.lull = 0 if judged >= 1 else now.lull + 1
     worse = now.peak > 0 and size > settings.worse * now.worst and evidence >= 1
     if (worse or afresh) and abs(reading.departure) >= settings.clear:
         evidence = min(max(evidence, 1.1 * leap), MOST_EVIDENCE)
-        episode.routine.now[0].fatigue += afresh
     elif now.peak:
         evidence = min(evidence, max(0.9 * leap, now.peak))
     now.worst, now.peak = max(now.worst, size), max(now.peak, evidence)
@@ -230,7 +280,8 @@ def _one_alarm(episode: Episode, reading: Any, evidence: float, judged: float) -
 
 @inline
 def _has_lasted(episode: Episode, baseline: Baseline, clock: Any) -> bool:
-    settings, rows, began = episode.settings[0], episode.now[0].rows, episode.regime.stretch[0].time
+    now, settings, began = episode.now[0], episode.settings[0], episode.regime.stretch[0].time
+    rows = now.rows + min(now.before, now.rows)
     known = max(baseline.levels.now[0].rows, settings.new_normal_youth)  # what has lasted longer is the rule
     if rows < min(rows_in(clock, settings.new_normal, settings.new_normal_rows), known):
         return False

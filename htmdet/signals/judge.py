@@ -13,7 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from htmdet.baseline.tails import COMMON, MEDIAN, RARE, RECENT, TOP, Tails, make_tails, teach_tails
+from htmdet.baseline.tails import (
+    COMMON,
+    HEALTHY,
+    MEDIAN,
+    RARE,
+    RECENT,
+    TOP,
+    Tails,
+    make_tails,
+    share_reaching,
+    taint_open_blocks,
+    teach_tails,
+)
 from htmdet.compiled.jit import inline, stage
 from htmdet.compiled.tuning import constants
 from htmdet.errors import ConfigError
@@ -24,7 +36,14 @@ from htmdet.signals.roster import SIGNALS, VIEWS
 from htmdet.signals.signal import MEASURE, UNIT
 from htmdet.state.fields import Scratch, Shared
 
-FEATURES = ("common", "rare", "top", "record", "recent")
+FEATURES = (
+    "size",  # above the median block
+    "rarity",  # by how few blocks reached it
+    "uncommon",  # beyond all but a fifth of them
+    "recent",  # beyond the latest ones
+    "healthy",  # beyond all that were in no incident
+    "record",  # beyond all
+)
 OF_THE_BAND = (
     "band.departure",
     "band.lasting",
@@ -63,7 +82,14 @@ class JudgeConfig(Settings):
     temperature: Positive = Field(
         default=2, description="Divides the log-odds, which widens the reach of sensitivity."
     )
-    record_gain: Positive = Field(default=5, description="How steeply passing a view's record counts.")
+    size_gain: Positive = Field(default=0.25, description="How steeply passing a view's median counts.")
+    rarity_gain: Positive = Field(
+        default=0.083, description="How steeply a view counts as fewer earlier blocks have reached it."
+    )
+    recent_gain: Positive = Field(default=2, description="How steeply passing a view's recent top counts.")
+    record_gain: Positive = Field(
+        default=4, description="How steeply passing a view's record, or its healthy record, counts."
+    )
 
 
 class Judge(NamedTuple):
@@ -146,7 +172,7 @@ def weigh(judge: Judge, reading: Any, gross: float, drift: float) -> tuple[float
         )
         if measure > marks[MEDIAN]:
             margin, first = judge.settings[0].margin * judge.views[view, UNIT], view * _FEATURE_COUNT
-            reaches = _set_features(judge, first, measure - marks[MEDIAN], marks, margin)
+            reaches = _set_features(judge, first, track, measure, margin)
             pull = reaches / judge.decisive[view]
             stir, alone = stir + reaches, max(alone, pull)
             for at in range(first, first + _FEATURE_COUNT):
@@ -168,23 +194,24 @@ def weigh(judge: Judge, reading: Any, gross: float, drift: float) -> tuple[float
     return log_odds + math.log(min(stir + 1e-9, 1.0)), alone, cause  # context alone is no evidence
 
 
-@inline
-def _set_features(judge: Judge, first: int, excess: float, marks: np.ndarray, margin: float) -> float:
+@stage
+def _set_features(judge: Judge, first: int, track: int, measure: float, margin: float) -> float:
     """Returns the excess over the median, in the distance from there to the rare."""
-    rare, top = (
-        excess / (marks[RARE] - marks[MEDIAN] + margin),
-        excess / (marks[TOP] - marks[MEDIAN] + margin),
+    settings, marks = judge.settings[0], judge.usual.marks[track]
+    middle = marks[MEDIAN] - margin
+    reach = marks[RARE] - middle
+    ratios = (
+        settings.size_gain * (measure - marks[MEDIAN]) / (marks[COMMON] - middle),
+        settings.rarity_gain * (0.5 / share_reaching(judge.usual, track, measure - margin / 2) - 1),
+        (measure - marks[COMMON]) / reach,
+        settings.recent_gain * (measure - marks[RECENT]) / (marks[RECENT] - marks[MEDIAN] + reach / 2),
+        settings.record_gain * (measure - marks[HEALTHY]) / (marks[HEALTHY] - middle),
+        settings.record_gain * (measure - marks[TOP]) / (marks[TOP] - middle),
     )
-    recent = excess / (marks[RECENT] - marks[MEDIAN] + margin + (marks[RARE] - marks[MEDIAN]) / 2)
-    record = (
-        judge.settings[0].record_gain
-        * max(excess - marks[TOP] + marks[MEDIAN], 0.0)
-        / (marks[TOP] - marks[MEDIAN] + margin)
-    )
-    common = excess / (marks[COMMON] - marks[MEDIAN] + margin) / 4
-    for at, ratio in enumerate((common, rare, top * top, record, recent)):
-        judge.inputs[first + at] = max(judge.inputs[first + at], _tempered(ratio))
-    return rare
+    for at, ratio in enumerate(ratios):
+        if ratio > 0:
+            judge.inputs[first + at] = max(judge.inputs[first + at], _tempered(ratio))
+    return (measure - marks[MEDIAN]) / reach
 
 
 @inline
@@ -208,5 +235,7 @@ def rare_of(judge: Judge, track: int) -> float:
 
 
 @inline
-def teach_judge(judge: Judge, clock: Any) -> None:
+def teach_judge(judge: Judge, clock: Any, healthy: bool) -> None:
+    if not healthy:
+        taint_open_blocks(judge.usual)
     teach_tails(judge.usual, judge.sided, clock)

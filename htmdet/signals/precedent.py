@@ -26,6 +26,7 @@ LEVEL, LATEST, USUAL = range(3)
 class PrecedentConfig(SignalConfig):
     shortest: Span = Field(default=2, description="Rows in the shortest stretch.")
     ratio: Span = Field(default=4, description="Each stretch is this many times the last.")
+    lasting: Span = Field(default=20, description="Rows over which all four distances are averaged.")
     furthest: Positive = Field(
         default=8, description="A difference counts up to this many times the stream's swing."
     )
@@ -48,7 +49,7 @@ def make(config: Any) -> Precedents:
         empty,
         empty.copy(),
         np.zeros((SCALES, USUAL + 1)),
-        record(rows=0, unbroken=0, unit=0.0),
+        record(rows=0, unbroken=0, unit=0.0, lasting=0.0),
     )
 
 
@@ -58,7 +59,7 @@ def measure(precedents: Precedents, reading: Any, views: np.ndarray) -> None:
     reach = settings.furthest * max(reading.swing, reading.band_up * reading.spread / 2)
     if not now.unit / 1e3 < reach < now.unit * 1e3:
         _change_unit(precedents, reach)
-    length = settings.shortest
+    length, strangeness = settings.shortest, 0.0
     now.unbroken = 0 if reading.interrupted else now.unbroken + 1
     for scale in range(SCALES):
         state, earlier, distances = (
@@ -88,7 +89,10 @@ def measure(precedents: Precedents, reading: Any, views: np.ndarray) -> None:
                     (row - 3 * length) / 2 + 1, LAGS / 4
                 )
             views[scale, MEASURE], views[scale, UNIT] = distance / usual, 0.5
+            strangeness += math.log(max(distance / usual, 1.0)) * reading.varies
         length *= settings.ratio
+    now.lasting += (strangeness + 1e-100 - now.lasting) / settings.lasting
+    views[SCALES, MEASURE], views[SCALES, UNIT] = now.lasting, 0.5
     now.rows += 1 + (reading.skipped if now.rows else 0)
 
 
@@ -156,9 +160,10 @@ def _as_float(typing: Any, bits: Any) -> Any:
     )
 
 
+_NAMES = (*(f"scale_{scale}" for scale in range(SCALES)), "lasting")
 SIGNAL = Signal(
     name="precedent",
-    views=tuple(View(f"scale_{scale}", "a shape unlike any of late") for scale in range(SCALES)),
+    views=tuple(View(name, "a shape unlike any of late") for name in _NAMES),
     settings=PrecedentConfig,
     make=make,
     measure=measure,

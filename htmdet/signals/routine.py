@@ -22,15 +22,13 @@ class RoutineConfig(Settings):
         default=2, description="Like episodes within a day that make a burst routine, in a new stream."
     )
     days: Positive = Field(default=4, description="Days of history for each of which it takes one more.")
-    weekly: Span = Field(default=2.5, description="Times as many that do so within a week.")
+    weekly: Span = Field(
+        default=2.5, description="A burst is routine too if this many times as many come within a week."
+    )
     size: Span = Field(
         default=1.5, description="A burst is like an earlier one up to this many times its size."
     )
-    day_rows: Span = Field(default=25, description="The least rows that count as a day here.")
-    fatigue: Positive = Field(
-        default=3 * 86_400, description="Seconds over which the judge is told of recent episodes."
-    )
-    fatigue_rows: Span = Field(default=200, description="The least rows in that time.")
+    day_rows: Span = Field(default=25, description="Least rows that count as a day when bursts are counted.")
 
 
 class Routine(NamedTuple):
@@ -40,7 +38,7 @@ class Routine(NamedTuple):
 
 
 def make_routine(config: RoutineConfig) -> Routine:
-    return Routine(constants(config), np.zeros((REMEMBERED, 2)), record(count=0, fatigue=0.0))
+    return Routine(constants(config), np.zeros((REMEMBERED, 2)), record(count=0))
 
 
 @stage
@@ -61,19 +59,10 @@ def is_routine(routine: Routine, clock: Any, error: float, rows_learnt: int) -> 
 
 
 @inline
-def rest(routine: Routine, clock: Any) -> None:
-    settings = routine.settings[0]
-    routine.now[0].fatigue += (1e-100 - routine.now[0].fatigue) / rows_in(
-        clock, settings.fatigue, settings.fatigue_rows
-    )
-
-
-@inline
 def remember(routine: Routine, clock: Any, error: float, anew: bool) -> None:
     """A row of the open episode, or with `anew` the first of another."""
     now = routine.now[0]
     now.count += anew
-    now.fatigue += anew
     latest = routine.earlier[now.count % REMEMBERED]
     if anew or abs(error) > abs(latest[WORST]):
         latest[ROW], latest[WORST] = clock.position, error

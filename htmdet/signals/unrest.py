@@ -13,7 +13,9 @@ from htmdet.signals.judge import INPUTS
 from htmdet.state.fields import Shared
 
 _SHAPES = tuple(
-    at for at, name in enumerate(INPUTS) if name.startswith("precedent.") and name.endswith(".common")
+    at
+    for at, name in enumerate(INPUTS)
+    if name.startswith("precedent.") and name.endswith((".size", ".rarity"))
 )
 
 
@@ -23,9 +25,10 @@ class UnrestConfig(Settings):
         default=8, description="How far below an alarm the judge's log-odds begin to count."
     )
     shapes: Positive = Field(
-        default=5, description="Weight of the distances to precedents beside those log-odds."
+        default=3, description="Weight of the distances to precedents beside those log-odds."
     )
     half: Positive = Field(default=8, description="The sum at which it is halfway to its top.")
+    youth: Positive = Field(default=1000, description="Rows at which a young stream's sum counts by half.")
 
 
 class Unrest(NamedTuple):
@@ -38,11 +41,12 @@ def make_unrest(config: UnrestConfig) -> Unrest:
 
 
 @stage
-def measure_unrest(unrest: Unrest, inputs: np.ndarray, log_odds: Any) -> float:
+def measure_unrest(unrest: Unrest, inputs: np.ndarray, log_odds: Any, rows_learnt: int) -> float:
     """From 0 to 1."""
     now, settings = unrest.now[0], unrest.settings[0]
     total = min(max(log_odds + settings.floor, 0.0), 1.5 * settings.floor)
     for at in _SHAPES:
         total += settings.shapes * inputs[at]
     now.mean += (total + 1e-100 - now.mean) / settings.rows
-    return now.mean / (now.mean + settings.half)
+    ratio = (now.mean / settings.half * rows_learnt / (rows_learnt + settings.youth)) ** 3
+    return ratio / (1 + ratio)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from htmdet.check.timestamps import Times, check_timestamps
+from htmdet.check.timestamps import DAY, Times, check_timestamps
 from nab_runner import behaviours, scenarios
 from nab_runner.corpus import Corpus, load_corpus
 from nab_runner.smap.data import load_channels
@@ -14,6 +14,8 @@ from nab_runner.smap.data import load_channels
 CORPORA = ("nab", "cloud", "kpi", "servers", "web.zip", "kpi-later.zip")
 AFTERMATH = 24  # rows after a labelled stretch in which an alarm is neither due nor false
 MAX_ROWS = 60_000
+HARD_KINDS = ("first_days", "few_daily_totals", "spiky_latency")  # of which five times as many are made
+FIRST_WEEKS = 15 * DAY
 
 
 class Lesson(NamedTuple):
@@ -53,6 +55,15 @@ def from_corpus(group: str, corpus: Corpus) -> Iterator[Lesson]:
         )
 
 
+def coarsened(lesson: Lesson, factor: int) -> Lesson:
+    """As it would be at a longer step, with each row the mean of several."""
+    rows = len(lesson.values) // factor
+    values = lesson.values[: rows * factor].reshape(rows, factor).mean(axis=1)
+    times = Times(*(each[: rows * factor : factor] for each in lesson.times))
+    windows = [(due.start // factor, min((due.stop - 1) // factor, rows - 1)) for due in lesson.due]
+    return labelled(f"{lesson.group} coarsened", lesson.name, values, times, windows, rows * 15 // 100)
+
+
 def from_spacecraft(data: Path) -> Iterator[Lesson]:
     for channel in load_channels(data / "smap-msl.zip"):
         values, start = np.concatenate([channel.train[:, 0], channel.test[:, 0]]), len(channel.train)
@@ -81,9 +92,19 @@ def from_case(group: str, case: scenarios.Case) -> Lesson:
 
 def from_scenarios(seeds: range) -> Iterator[Lesson]:
     for kind in scenarios.KINDS:
-        # The first days are short, and where a detector knows least.
-        for seed in range(seeds.start, seeds.start + len(seeds) * (5 if kind == "first_days" else 1)):
+        for seed in range(seeds.start, seeds.start + len(seeds) * (5 if kind in HARD_KINDS else 1)):
             yield from_case("scenarios", scenarios.make_case(kind, seed, max_rows=MAX_ROWS))
+
+
+def from_first_weeks(seeds: range) -> Iterator[Lesson]:
+    """Healthy streams while they are learnt, when the scenarios excuse any alarm."""
+    for seed in seeds:
+        case = scenarios.make_case("healthy_weeks", seed, max_rows=MAX_ROWS // 3)
+        times = check_timestamps(case.timestamps, len(case.values))
+        rows = int(np.searchsorted(times[0], times[0][0] + FIRST_WEEKS))
+        yield labelled(
+            "first weeks", case.about, case.values[:rows], Times(*(each[:rows] for each in times)), [], 0
+        )
 
 
 def from_behaviours(seeds: range) -> Iterator[Lesson]:

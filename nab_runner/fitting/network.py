@@ -11,10 +11,10 @@ from nab_runner.fitting.bags import Bags
 
 MEMBERS = 3
 UNITS = HIDDEN // MEMBERS
-REVIEW_EVERY = 25  # steps between looks for each bag's strongest row
+REVIEW_EVERY = 40  # steps between looks for each bag's strongest row
 LEAST_PULL = 0.05
-# These may only hold an alarm back. Were recent episodes to count for one, alarms would breed alarms.
-CALMING = [INPUTS.index(name) for name in ("fatigue", "excused", "few_steps")]
+# These may only hold an alarm back.
+CALMING = [INPUTS.index(name) for name in ("excused", "few_steps")]
 EASY = -6.0  # log-odds below which a healthy bag no longer pulls
 
 
@@ -24,18 +24,15 @@ class Stakes(NamedTuple):
     miss: float
     false_alarm: float
     doubt: float  # the share of its labels that may be wrong, on which the loss stops pulling
-    ranking: float = (
-        0.0  # for a due bag to outrank the healthy ones of its own stream, whatever the threshold
-    )
 
 
 class Recipe(NamedTuple):
-    steps: int = 2500
-    rate: float = 0.01
+    steps: int = 2000
+    rate: float = 0.015
     decay: float = 0.07
     context_decay: float = 0.15
     trust: float = 0.5  # the doubt in a healthy bag, as a share of that in a due one
-    caution: float = 0.3  # taken off the log-odds: bags do not show the false alarms that one leads to
+    caution: float = -0.2  # taken off the log-odds; on a new kind of stream the judge misses too much
     seed: int = 0
 
 
@@ -80,7 +77,7 @@ def _descend(
     for step in range(recipe.steps):
         if step % REVIEW_EVERY == 0:
             (due_rows, _), (healthy_rows, odds) = _strongest(due, weights), _strongest(healthy, weights)
-            hard = (odds > EASY) | (table[streams[1], 3] > 0)
+            hard = odds > EASY
             rows, stream = (
                 np.concatenate([due_rows, healthy_rows[hard]]),
                 np.concatenate([streams[0], streams[1][hard]]),
@@ -123,18 +120,11 @@ def _pull(
     odds: np.ndarray, due: int, stream: np.ndarray, table: np.ndarray, ripeness: float, recipe: Recipe
 ) -> np.ndarray:
     """The loss's slope in each bag's log-odds. The first `due` bags should alarm."""
-    miss, false_alarm, doubt, ranking = table[stream].T
+    miss, false_alarm, doubt = table[stream].T
     doubt = doubt * ripeness + 1e-18  # at first every label pulls, or a bad start could never be left
     is_due = np.arange(len(odds)) < due
     sign, powers = np.where(is_due, 1, -1), np.exp(np.clip(odds.astype(float), -40, 40))
     right = 1 / (1 + powers**-sign)
     # A false alarm always pulls a little, or alarming on everything would be a resting place.
     belief = np.where(is_due, right / (right + doubt), right / (right + doubt * recipe.trust) + LEAST_PULL)
-    pull = -sign * np.where(is_due, miss, false_alarm) * (1 - right) * belief
-
-    rivals = np.bincount(stream[due:], powers[due:], len(table)) + 1e-30
-    first = powers[:due] / (powers[:due] + rivals[stream[:due]])
-    slope = ranking[:due] * first * (1 - first) / (first + doubt[:due] / 20)
-    pull[:due] -= slope
-    pull[due:] += (np.bincount(stream[:due], slope, len(table)) / rivals)[stream[due:]] * powers[due:]
-    return pull
+    return -sign * np.where(is_due, miss, false_alarm) * (1 - right) * belief

@@ -16,6 +16,8 @@ from nab_runner.fitting.network import Recipe, Stakes, fit
 
 SILENT = {"bias": -20, "hidden_biases": [0] * HIDDEN, "hidden_weights": [0] * HIDDEN, "inputs": {}}
 """The first round's judge, which leaves all alarms to gross departures."""
+ROUGH = Recipe(steps=700, caution=0.3)
+"""For all rounds but the last. A bag ends at its first alarm, so a cautious judge leaves fuller ones."""
 
 
 def write_weights(weights: Mapping[str, Any], path: Path) -> None:
@@ -65,5 +67,5 @@ def train(
         found = run_all(lessons, with_weights(config, weights, folder))
         report(found)
         kept = [*kept[-1:] * (number > 1), [each.bags for each in found]]
-        weights = refit(lessons, kept, stakes, Recipe() if number == rounds - 1 else Recipe(steps=1000))
+        weights = refit(lessons, kept, stakes, Recipe() if number == rounds - 1 else ROUGH)
     return weights, kept

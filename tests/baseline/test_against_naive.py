@@ -23,6 +23,11 @@ def teach_tails(stage, measures, clock):
 
 
 @kernel
+def share_reaching(stage, track, measure):
+    return tails.share_reaching(stage, track, measure)
+
+
+@kernel
 def teach_season(stage, times, values, statuses):
     for row in range(len(times)):
         history.close_slot(stage.history, times[row])
@@ -51,7 +56,7 @@ def days_of_month(days, found):
 @kernel
 def run_clock(clock, walls, times):
     for row in range(len(walls)):
-        tick(clock[0], walls[row])
+        tick(clock[0], walls[row], 0)
         times[row] = clock[0].time
 
 
@@ -74,6 +79,9 @@ def test_tails_equal_a_sort_of_the_blocks(seed, rows):
         places = len(ranked) // 2, len(ranked) // 5, int(0.1 * (len(ranked) - 1) + 0.5), 0
         expected = [ranked[place] for place in places] if ranked else [np.nan] * 4
         np.testing.assert_array_equal(stage.marks[track, : tails.TOP + 1], expected)
+        for measure in (-31, 0.5, 25.5, 31):
+            share = (sum(peak > measure for peak in ranked) + 1) / (len(ranked) + 1)
+            assert share_reaching(Handle(stage), track, float(measure)) == share
 
 
 def taught_season(values, statuses=None, step=HOUR):
@@ -105,8 +113,9 @@ def test_the_centre_and_envelope_equal_their_formulas(seed, days, hour):
 
     highs = table[::-1, hour - 1 : hour + 2].max(axis=1)
     weekly = [highs[7 * week + 6] + shift for week, shift in enumerate(shifts)]
+    allowed = max(effect, 0) if len(effects) == 1 else effect  # one week may have been a holiday
     assert stage.envelope[season.HIGH] == pytest.approx(
-        max(lower_median(highs[:7]) + effect, lower_median(weekly))
+        max(lower_median(highs[:7]) + allowed, lower_median(weekly))
     )
 
 

@@ -45,26 +45,31 @@ def test_the_nearest_precedent_equals_a_search_of_every_lag(length):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_judge_equals_its_network_on_plain_features(seed):
     random, config = np.random.default_rng(seed), make_config()
-    stage = with_rows(judge.make_judge(config), 10)
-    marks = np.sort(random.uniform(0, 3, (len(stage.tracks), 5)), axis=1)
-    stage.usual.marks[:] = marks[:, [0, 1, 2, 4, 3]]  # the recent top lies below the top
+    stage = with_rows(judge.make_judge(config), 40)
+    marks = np.sort(random.uniform(0, 3, (len(stage.tracks), 6)), axis=1)
+    stage.usual.marks[:] = marks[:, [0, 1, 2, 5, 4, 3]]  # the recent and healthy tops lie below the top
+    blocks = np.sort(random.uniform(0, 3, (len(stage.tracks), 40)).astype(np.float32))[:, ::-1]
+    stage.usual.ranked[:], stage.usual.counts[:] = blocks, 40
     stage.views[:, 0] = random.normal(0, 3, len(stage.views))
     stage.inputs[judge.FIRST_CONTEXT :] = context = random.random(len(judge.CONTEXT))
     log_odds = weigh(Handle(stage), make_reading(), 0.5, 0.0)[0]
 
     inputs = dict.fromkeys(judge.INPUTS, 0.0) | dict(zip(judge.CONTEXT, context, strict=True))
     ratios = {"band.gross": 4.0}
-    for (view, sign, _), (median, common, rare, recent, top) in zip(stage.tracks, marks, strict=True):
-        if (excess := sign * stage.views[view, 0] - median) > 0:
+    for (view, sign, _), own, peaks in zip(stage.tracks, marks, blocks, strict=True):
+        (median, common, rare, recent, healthy, top), measure = own, sign * stage.views[view, 0]
+        if measure > median:
             name, margin = list(judge.VIEWS)[view], config.judge.margin
+            reach, share = rare - median + margin, ((peaks > measure - margin / 2).sum() + 1) / 41
             ratios |= {
-                f"{name}.common": excess / (common - median + margin) / 4,
-                f"{name}.rare": excess / (rare - median + margin),
-                f"{name}.top": (excess / (top - median + margin)) ** 2,
-                f"{name}.record": 5 * max(excess + median - top, 0) / (top - median + margin),
-                f"{name}.recent": excess / (recent - median + margin + (rare - median) / 2),
+                f"{name}.size": (measure - median) / (common - median + margin) / 4,
+                f"{name}.rarity": 0.083 * (0.5 / share - 1),
+                f"{name}.uncommon": (measure - common) / reach,
+                f"{name}.recent": 2 * (measure - recent) / (recent - median + reach / 2),
+                f"{name}.healthy": 4 * (measure - healthy) / (healthy - median + margin),
+                f"{name}.record": 4 * (measure - top) / (top - median + margin),
             }
-    inputs |= {name: 4 - 4 * (1 + ratio) ** -0.25 for name, ratio in ratios.items()}
+    inputs |= {name: 4 - 4 * (1 + max(ratio, 0)) ** -0.25 for name, ratio in ratios.items()}
     fitted = json.loads(judge.SHIPPED.read_bytes())
     hidden = (
         sum(size * np.array(fitted["inputs"][name]) for name, size in inputs.items())

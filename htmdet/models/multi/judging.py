@@ -40,7 +40,7 @@ STAYING_HIGH, STAYING_LOW = (causes.CAUSES.index(words) for words in causes.VIEW
 @kernel
 def judge(system: System, chunk: Chunk, learn: bool) -> None:
     for row in range(len(chunk.values)):
-        tick(system.clock[0], chunk.instants[row])
+        tick(system.clock[0], chunk.instants[row], 0)
         for channel in range(len(system.evidence)):
             _hear_detector(system, chunk, row, channel)
             if system.evidence[channel] >= 0:

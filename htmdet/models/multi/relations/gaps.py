@@ -135,4 +135,4 @@ def start_afresh(gaps: Gaps, relation: int, position: int) -> None:
         usual.counts[track], usual.open[FILLING, track], usual.open[WAITING, track] = 0, -math.inf, -math.inf
         usual.marks[track, RARE] = usual.marks[track, MEDIAN] = math.nan
         for block in range(BLOCKS):
-            usual.blocks[track, block] = usual.ranked[track, block] = -math.inf
+            usual.ranked[track, block] = -math.inf
