@@ -1,6 +1,30 @@
 """Streaming anomaly detection with Hierarchical Temporal Memory."""
 
-import lazy_loader
+# Lazy, so that --help waits for neither numba nor pandas.
+lazy from htmdet.alarms.incident_table import incidents
+lazy from htmdet.config import Config
+lazy from htmdet.demo import demo_metric
+lazy from htmdet.models.detector import Detector
+lazy from htmdet.models.fleet import Fleet
+lazy from htmdet.models.multi.detector import MultiDetector
+lazy from htmdet.presets import make_config
+lazy from htmdet.replay import replay_alarms, replay_scores
+lazy from htmdet.report.results import plot, write_report
+lazy from htmdet.result import Result
+lazy from htmdet.tuning.search import tune
 
-# The names in __init__.pyi load on first use, so that --help waits for neither numba nor pandas.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "Config",
+    "Detector",
+    "Fleet",
+    "MultiDetector",
+    "Result",
+    "demo_metric",
+    "incidents",
+    "make_config",
+    "plot",
+    "replay_alarms",
+    "replay_scores",
+    "tune",
+    "write_report",
+]

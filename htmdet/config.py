@@ -99,7 +99,7 @@ class Config(Settings):
             )
         return self
 
-    def replace(self, changes: Mapping[str, Any]) -> "Config":
+    def replace(self, changes: Mapping[str, Any]) -> Config:
         """A checked copy with changes, given as nested mappings or under dotted names.
 
         >>> Config().replace({"memory.threshold": 20, "pooler": {"learns": False}}).memory.threshold

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -20,16 +20,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-AnySettings = TypeVar("AnySettings", bound=Settings)
-
-
 def insist(condition: bool, reason: str) -> None:
     """For validators."""
     if not condition:
         raise ValueError(reason)
 
 
-def changed(original: AnySettings, changes: Mapping[str, Any]) -> AnySettings:
+def changed[AnySettings: Settings](original: AnySettings, changes: Mapping[str, Any]) -> AnySettings:
     """A checked copy with changes, given as nested mappings or under dotted names."""
     settings = original.model_dump()
     for name, value in dotted(changes):

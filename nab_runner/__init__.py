@@ -1,6 +1,9 @@
 """Score and compare detectors on labelled corpora."""
 
-import lazy_loader
+lazy from nab_runner.benchmark import Run, run, score
+lazy from nab_runner.comparison import compare
+lazy from nab_runner.corpus import Corpus, load_corpus
+lazy from nab_runner.sweeps.execute import sweep
+lazy from nab_runner.sweeps.results import SweepResult
 
-# The names in __init__.pyi load on first use, so that --help waits for neither numba nor pandas.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Corpus", "Run", "SweepResult", "compare", "load_corpus", "run", "score", "sweep"]

@@ -45,12 +45,14 @@ def _ordinary(rng: Generator, rows: int) -> tuple[np.ndarray, float]:
     """Noise, or a noisy sine; and the noise's standard deviation."""
     if rng.random() < 0.4:
         return rng.normal(size=rows), 1.0
-    sigma = rng.choice([0.02, 0.05, 0.1])
-    return _sine(rows, rng.choice([24, 50, 97.3, 200, 288, 500])) + sigma * rng.normal(size=rows), sigma
+    sigma = float(rng.choice([0.02, 0.05, 0.1]))
+    return _sine(rows, float(rng.choice([24, 50, 97.3, 200, 288, 500]))) + sigma * rng.normal(
+        size=rows
+    ), sigma
 
 
 def stuck_sine(rng: Generator) -> Case:
-    period = rng.choice([12, 20, 37.5, 50, 100, 200, 288, 500, 1000])
+    period = float(rng.choice([12, 20, 37.5, 50, 100, 200, 288, 500, 1000]))
     values = _sine(int(4000 + 3 * period), period)
     first = int(np.ceil(2 * (LEARNT + rng.integers(500)) / period) * period / 2)
     last = int(first + period / 2)
@@ -149,7 +151,7 @@ def gaussian_noise(rng: Generator) -> Case:
 
 
 def clean_sine(rng: Generator) -> Case:
-    period = rng.choice([10, 24, 50, 77.7, 200, 288, 500, 1000, 1440])
+    period = float(rng.choice([10, 24, 50, 77.7, 200, 288, 500, 1000, 1440]))
     return Case(_with_noise(rng, _sine(10_000, period)), quiet_from=0)
 
 

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 import platformdirs
+lazy import pooch
+lazy import requests
 
 from htmdet.errors import InputError
 from nab_runner.progress import track
@@ -24,9 +26,6 @@ def fetch_nab() -> Path:
 
 def fetch_files(title: str, folder: str, url: str, checksums: Path, way_out: str) -> Path:
     """A folder in the cache with the files in `checksums`. Only absent or damaged ones are fetched."""
-    import pooch
-    import requests
-
     store = pooch.create(cache_folder() / folder, url)
     store.load_registry(checksums)
     pooch.get_logger().setLevel("WARNING")

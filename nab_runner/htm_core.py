@@ -4,6 +4,8 @@ import importlib
 from typing import Any
 
 import numpy as np
+lazy from htm.bindings.algorithms import SpatialPooler, TemporalMemory
+lazy from htm.bindings.sdr import SDR
 
 from htmdet import Config, replay_scores
 from htmdet.check.timestamps import NO_TIME, Times
@@ -33,8 +35,6 @@ def check_supported(config: Config) -> None:
 
 def make_parts(config: Config) -> tuple[Any, Any]:
     """Its spatial pooler and its temporal memory, with the settings nearest to ours."""
-    from htm.bindings.algorithms import SpatialPooler, TemporalMemory
-
     pooling, memory = config.pooler, config.memory
     seed = config.seed % (2**31 - 1) + 1  # 0 would ask for a random seed
     pooler = SpatialPooler(
@@ -80,8 +80,6 @@ def make_parts(config: Config) -> tuple[Any, Any]:
 
 
 def run(config: Config, values: np.ndarray, times: Times) -> np.ndarray:
-    from htm.bindings.sdr import SDR
-
     (pooler, sequences), pooling, memory, hour_bits = (
         make_parts(config),
         config.pooler,

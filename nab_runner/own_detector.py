@@ -40,7 +40,7 @@ class OwnDetector:
     def needs_range(self) -> bool:
         return not self.blind
 
-    def with_seed(self, seed: int) -> "OwnDetector":
+    def with_seed(self, seed: int) -> OwnDetector:
         return replace(self, seed=seed)
 
     def function(self) -> ScoreFunction:

@@ -106,7 +106,7 @@ def test_the_requirements_are_what_the_source_imports(imports):
     ]
     required, optional = names_in(project["dependencies"]), set().union(*map(names_in, extras))
     tops = {name.partition(".")[0] for names in imports.values() for name in names}
-    installed = packages_distributions() | {"backports": ["backports.zstd"], "pydantic_core": ["pydantic"]}
+    installed = packages_distributions() | {"pydantic_core": ["pydantic"]}
     used = names_in(name for top in tops - {*PACKAGES, "htm"} for name in installed.get(top, []))
     assert used - optional == required
 

@@ -127,7 +127,7 @@ class IncidentTracker:
         for own in np.split(rows, np.flatnonzero(np.diff(batch.places[rows])) + 1) if len(rows) else ():
             yield batch.keys[batch.places[own[0]]], own
 
-    def _follow(self, series: "_Series") -> Iterator[tuple[int, Event]]:
+    def _follow(self, series: _Series) -> Iterator[tuple[int, Event]]:
         incident = self.open.pop(series.key, None)
         for rows in series.stretches():
             first = int(rows[0])

@@ -39,7 +39,7 @@ def check_keys(keys: Any, rows: int) -> tuple[list[Key], np.ndarray]:
         raise InputError(f"there are {rows} values but {len(items)} keys")
     try:
         places = {key: place for place, key in enumerate(map(check_key, dict.fromkeys(items)))}
-    except (InputError, TypeError):
+    except InputError, TypeError:
         for row, key in enumerate(items):
             try:
                 check_key(key)

@@ -14,6 +14,7 @@ import pandas as pd
 
 from htmdet.check.column import check_column
 from htmdet.errors import InputError, InputTypeError
+lazy from htmdet.check.arrow_times import iso_times, pa
 
 NO_TIME = -(2**63)
 DAY = 86_400 * 10**9
@@ -32,7 +33,7 @@ class Times(NamedTuple):
     instant: np.ndarray
     wall: np.ndarray
 
-    def take(self, rows: np.ndarray | slice) -> "Times":
+    def take(self, rows: np.ndarray | slice) -> Times:
         return Times(np.ascontiguousarray(self.instant[rows]), np.ascontiguousarray(self.wall[rows]))
 
 
@@ -143,7 +144,7 @@ def column_times(column: pd.Series) -> Times:
     try:
         if times := whole_column_times(column):
             return times
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass  # row by row, which takes mixtures and names the row at fault
     pairs = []
     for row, timestamp in enumerate(column):
@@ -163,7 +164,5 @@ def whole_column_times(column: pd.Series) -> Times | None:
         instant = epoch_instants(column.to_numpy())
         return Times(instant, instant) if np.array_equal(instant == NO_TIME, column.isna()) else None
     if pd.api.types.infer_dtype(column, skipna=False) == "string":
-        from htmdet.check.arrow_times import iso_times, pa
-
         return Times(*iso_times(pa.array(column, pa.large_string(), from_pandas=True)))
     return None

@@ -26,7 +26,7 @@ def to_float(value: Any) -> float:
     if isinstance(value, NUMBERS) and not isinstance(value, np.timedelta64):
         try:
             return float(value)
-        except (OverflowError, ValueError):  # an integer past 1e308, a signalling NaN
+        except OverflowError, ValueError:  # an integer past 1e308, a signalling NaN
             return math.nan
     if value is None or value is pd.NA or value is pd.NaT or value is np.ma.masked:
         return math.nan

@@ -5,11 +5,18 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy import numpy as np
+lazy from rich.console import Console
+lazy from rich.table import Table
 
 from htmdet.cli.options import ReportPath, option
 from htmdet.errors import ConfigError
 from htmdet.stream.files import STANDARD, refuse_overlap
 from htmdet.stream.job import Job
+lazy from htmdet.demo import demo_metric
+lazy from htmdet.report.sketch import sketch
+lazy from htmdet.stream.detect import run_job
+lazy from htmdet.stream.sinks.listing import IncidentList
 
 GRACE_ROWS = 12  # the return to normal is a surprise too
 
@@ -24,15 +31,6 @@ def demo(
     ] = 0,
 ) -> None:
     """Make up a realistic metric with a few incidents, run the detector on it, and show what it found."""
-    import numpy as np
-    from rich.console import Console
-    from rich.table import Table
-
-    from htmdet.demo import demo_metric
-    from htmdet.report.sketch import sketch
-    from htmdet.stream.detect import run_job
-    from htmdet.stream.sinks.listing import IncidentList
-
     if save == STANDARD:
         raise ConfigError("--save takes the name of a file, not -")
     refuse_overlap({"--save": save, "--report": report})

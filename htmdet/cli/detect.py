@@ -23,6 +23,7 @@ from htmdet.cli.options import (
 from htmdet.read.hints import Hints
 from htmdet.stream.job import Job
 from htmdet.stream.options import RunOptions
+lazy from htmdet.stream.detect import run_job
 
 Out = Annotated[
     Path | None,
@@ -73,6 +74,4 @@ def detect(
     settings = given(value_range=value_range, seed=seed) | named_settings(changes)
     preset = settings.pop("preset", preset)
     job = Job(file, hints, options, out, report, events, notify or (), preset, settings, max_keys, drop_idle)
-    from htmdet.stream.detect import run_job
-
     raise typer.Exit(run_job(job))

@@ -11,6 +11,10 @@ from htmdet.cli.options import LabelColumn, LabelsPath, Ranges, expanding, file_
 from htmdet.errors import ConfigError
 from htmdet.read.hints import Hints
 from htmdet.stream.console import say
+lazy from htmdet.evaluate import budget_threshold, compare, dynamic_threshold
+lazy from htmdet.evaluate.score_file import Request, read_streams
+lazy from htmdet.evaluate.show import print_json, table_text
+lazy from htmdet.evaluate.thresholds import fixed_threshold
 
 
 @expanding("hints", file_options, without=["values", "context", "keys", "each"])
@@ -52,11 +56,6 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
 ) -> None:
     """Measure a file's alarms against labels, beside random alarms and an endless one."""
-    from htmdet.evaluate import budget_threshold, compare, dynamic_threshold
-    from htmdet.evaluate.score_file import Request, read_streams
-    from htmdet.evaluate.show import print_json, table_text
-    from htmdet.evaluate.thresholds import fixed_threshold
-
     tuning = given(floor=floor, prune=prune, smooth=smooth)
     rules: dict[str, Any] = {}
     if threshold is not None:

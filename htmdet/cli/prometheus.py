@@ -9,6 +9,15 @@ import typer
 
 from htmdet.cli.options import Events, Names, Notify, RulesPath, SaveEvery, State, expanding, rule_options
 from htmdet.errors import ConfigError, import_extra
+lazy from htmdet.integrations.http import Endpoint
+lazy from htmdet.stream.console import say
+lazy from htmdet.stream.files import is_standard_output, refuse_overlap
+lazy from htmdet.stream.options import RunOptions
+lazy from htmdet.stream.runner import Runner
+lazy from htmdet.stream.sinks.delivery import delivery_sinks
+lazy from htmdet.stream.sinks.exporter import Exporter
+lazy from htmdet.stream.sinks.terminal import Terminal
+lazy from htmdet.stream.sources.prometheus import PrometheusSource, Query
 
 TOKEN_VARIABLE = "HTMDET_PROMETHEUS_TOKEN"
 HEADERS_VARIABLE = "HTMDET_PROMETHEUS_HEADERS"
@@ -72,16 +81,6 @@ def prometheus(
     A bearer token is taken from $HTMDET_PROMETHEUS_TOKEN, and headers from $HTMDET_PROMETHEUS_HEADERS.
     """
     import_extra("prometheus_client", "prometheus")
-    from htmdet.integrations.http import Endpoint
-    from htmdet.stream.console import say
-    from htmdet.stream.files import is_standard_output, refuse_overlap
-    from htmdet.stream.options import RunOptions
-    from htmdet.stream.runner import Runner
-    from htmdet.stream.sinks.delivery import delivery_sinks
-    from htmdet.stream.sinks.exporter import Exporter
-    from htmdet.stream.sinks.terminal import Terminal
-    from htmdet.stream.sources.prometheus import PrometheusSource, Query
-
     refuse_overlap({"--rules": rules, "--state": state, "--events": events})
     endpoint = Endpoint(url, [*headers_from_environment(), *(header or ())])
     spans = milliseconds(step), milliseconds(history), milliseconds(delay), milliseconds(forget)

@@ -9,6 +9,9 @@ import typer
 
 from htmdet.cli.options import RulesPath, expanding, rule_options
 from htmdet.stream.console import printable, say
+lazy from htmdet.stream import state_file
+lazy from htmdet.stream.checkpoint import load_checkpoint
+lazy from htmdet.stream.state_file import summary
 
 MOST_SERIES = 50
 
@@ -31,9 +34,6 @@ def show(
     file: File, as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False
 ) -> None:
     """Its source, columns and rules, how far it has read, and its silences and open incidents."""
-    from htmdet.stream.checkpoint import load_checkpoint
-    from htmdet.stream.state_file import summary
-
     found = summary(load_checkpoint(file))
     if as_json:
         print(json.dumps(found, indent=1))
@@ -60,8 +60,6 @@ def rewind(
     key: Key = None,
 ) -> None:
     """Have rows after TIME scored again. Without TIME, forget any position that lies in the future."""
-    from htmdet.stream import state_file
-
     with state_file.editing(file) as saved:
         moved = state_file.rewind(saved, time := time or to, key)
     if not moved:
@@ -73,8 +71,6 @@ def rewind(
 @state.command()
 def mark(file: File, start: Start, end: End, label: Label, key: Key = None, channel: Channel = None) -> None:
     """Say that a stretch was normal, so that similar ones stay quiet, or an incident, to unlearn it."""
-    from htmdet.stream import state_file
-
     with state_file.editing(file) as saved:
         state_file.tell(saved, key, channel, "mark", start, end, label.value)
     say(f"marked {start} to {end} as {label}")
@@ -90,8 +86,6 @@ def silence(
     remove: Annotated[bool, typer.Option("--remove", help="Lift the silence instead.")] = False,
 ) -> None:
     """Raise no alarm and learn nothing from START to END, as for maintenance or a holiday."""
-    from htmdet.stream import state_file
-
     with state_file.editing(file) as saved:
         state_file.tell(saved, key, channel, "unsilence" if remove else "silence", start, end)
     say(f"{'no longer silent' if remove else 'silent'} from {start} to {end}")
@@ -107,8 +101,6 @@ def configure(
     channel: Channel = None,
 ) -> None:
     """Change its rules. The word none clears one."""
-    from htmdet.stream import state_file
-
     with state_file.editing(file) as saved:
         state_file.configure(saved, changes, rules, key, channel)
     say(f"{file} keeps what it has learnt, and has the new rules")

@@ -19,6 +19,11 @@ from htmdet.errors import ConfigError
 from htmdet.read.hints import Hints
 from htmdet.stream.console import say
 from htmdet.stream.files import STANDARD, refuse_overlap
+lazy from htmdet.evaluate.show import print_json
+lazy from htmdet.presets import make_config
+lazy from htmdet.stream.rules_file import as_keywords
+lazy from htmdet.tuning.files import read_cases
+lazy from htmdet.tuning.search import choose_rules
 
 
 @expanding("hints", file_options, without=["each"])
@@ -56,12 +61,6 @@ def tune(
         refuse_overlap({name: source, "--out": out})
     if out and not out.parent.is_dir():  # found out now, not after every run
         raise ConfigError(f"{out}: its folder does not exist")
-    from htmdet.evaluate.show import print_json
-    from htmdet.presets import make_config
-    from htmdet.stream.rules_file import as_keywords
-    from htmdet.tuning.files import read_cases
-    from htmdet.tuning.search import choose_rules
-
     rules = as_keywords(rules)
     cases, new_model = read_cases(file, hints, labels, label, ranges or (), make_config(**rules), say)
     found = choose_rules(cases, new_model, rules, **given(split=split, false_cost=false_cost))

@@ -33,7 +33,7 @@ class Handle:
         self._numba_type_, layout = _type_and_layout(_flatten(stage, words))
         self.block, self.stage = layout.pack(*words), stage
 
-    def moved(self, block: bytes, owner: Any) -> "Handle":
+    def moved(self, block: bytes, owner: Any) -> Handle:
         """For a stage of the same type, whose memory `owner` keeps alive."""
         handle = object.__new__(Handle)
         handle._numba_type_, handle.block, handle.stage = self._numba_type_, block, owner

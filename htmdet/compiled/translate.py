@@ -91,7 +91,7 @@ class _Lower(lowering.Lower):
         signature = self.fndesc.calltypes[expr]
         if op not in _PLAIN_OPERATORS or not all(isinstance(kind, types.Number) for kind in signature.args):
             return super().lower_binop(resty, expr, op)
-        operands = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args))
+        operands = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args, strict=True))
         result = self.context.get_function(op, signature)(self.builder, operands)
         return self.context.cast(self.builder, result, signature.return_type, resty)
 

@@ -98,7 +98,7 @@ def json_pairs(path: Path) -> list[list[Any]] | None:
         return None
     try:
         document = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     lists = list(document.values()) if isinstance(document, dict) else [document]
     if not all(isinstance(pairs, list) and all(map(is_pair, pairs)) for pairs in lists):

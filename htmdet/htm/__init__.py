@@ -1,5 +1,7 @@
 """Hierarchical Temporal Memory: the kernels that detectors run, and classes that run them on their own."""
 
-import lazy_loader
+lazy from htmdet.htm.spatial_pooler import SpatialPooler
+lazy from htmdet.htm.temporal_memory import MemoryRun, MemoryStep, TemporalMemory
+lazy from htmdet.htm.views import LayerView, Segment
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["LayerView", "MemoryRun", "MemoryStep", "Segment", "SpatialPooler", "TemporalMemory"]

@@ -35,7 +35,7 @@ class Encoder(NamedTuple):
     now: np.ndarray
 
 
-def make_encoder(config: "Config") -> Encoder:
+def make_encoder(config: Config) -> Encoder:
     values, proximal, distal = _tables(config.value, config.time)
     return Encoder(
         padding=config.value.padding,
@@ -50,7 +50,7 @@ def make_encoder(config: "Config") -> Encoder:
     )
 
 
-def given_words(config: "Config") -> int:
+def given_words(config: Config) -> int:
     """How many words of each row the caller encodes: the value's, if any, then the context's."""
     return word_count(config.value.bits * (config.value.encoder == "given")) + word_count(config.context.bits)
 

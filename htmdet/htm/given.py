@@ -24,7 +24,7 @@ def settings_for(encoder: Encoder) -> dict[str, Any]:
     return {"value.encoder": "given", "value.bits": encoder.bits}
 
 
-def check_encoder(encoder: Encoder, config: "Config") -> Encoder:
+def check_encoder(encoder: Encoder, config: Config) -> Encoder:
     if config.value.encoder != "given":
         raise ConfigError("this detector has learnt with a built-in encoder: make another with encoder=")
     if (bits := settings_for(encoder)["value.bits"]) != config.value.bits:
@@ -33,7 +33,7 @@ def check_encoder(encoder: Encoder, config: "Config") -> Encoder:
 
 
 def encode_stream(
-    encoder: Encoder | None, config: "Config", values: Any, timestamps: Any
+    encoder: Encoder | None, config: Config, values: Any, timestamps: Any
 ) -> tuple[np.ndarray, Times, pd.Index | None, np.ndarray]:
     """What `check_stream` gives, with 0 for each value that is not missing, and each row's words."""
     if encoder is None:

@@ -41,7 +41,7 @@ class Layer(NamedTuple):
     counts: Scratch
 
 
-def make_layer(config: "Config", inputs: int, context_words: int) -> Layer:
+def make_layer(config: Config, inputs: int, context_words: int) -> Layer:
     return Layer(
         pooler=make_pooler(config.pooler, inputs, config.seed),
         memory=make_memory(

@@ -24,7 +24,7 @@ class Scorer(NamedTuple):
     now: np.ndarray
 
 
-def make_scorer(config: "Config") -> Scorer:
+def make_scorer(config: Config) -> Scorer:
     score = config.score
     return Scorer(
         counted=_COUNTED[score.measure],

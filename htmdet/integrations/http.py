@@ -83,7 +83,7 @@ def retry_after(reply: requests.Response) -> float | None:
         return None
     try:
         return min(Retry().parse_retry_after(reply.headers["Retry-After"]), LONGEST_RETRY_AFTER)
-    except (InvalidHeader, ValueError, OverflowError):
+    except InvalidHeader, ValueError, OverflowError:
         return None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,7 @@ import_extra("pyspark", "spark")
 
 from pyspark.sql import Column, DataFrame, types  # noqa: E402
 from pyspark.sql import functions as F  # noqa: E402
-
-if TYPE_CHECKING:
-    from pyspark.sql.streaming.state import GroupState
+from pyspark.sql.streaming.state import GroupState  # noqa: E402
 
 _ADDED = [*EXPORTED, "skipped"]
 _COLUMNS = pd.Index(["row", *_ADDED], dtype=object)
@@ -113,7 +111,7 @@ def _microseconds(frame: DataFrame, time: str) -> Column:
 
 
 def _resume_and_score(
-    blank: Detector, idle: timedelta | None, _key: Any, chunks: Iterator[pd.DataFrame], state: "GroupState"
+    blank: Detector, idle: timedelta | None, _key: Any, chunks: Iterator[pd.DataFrame], state: GroupState
 ) -> Iterator[pd.DataFrame]:
     if state.hasTimedOut:
         state.remove()

@@ -63,7 +63,7 @@ class Detector(Model):
     _step: Any
     _mould: Mould | None  # for `spawn`
     _encoder: Encoder | None
-    _twin: "Detector | None"  # for `peek`
+    _twin: Detector | None  # for `peek`
     _twin_lead: tuple[Any, ...] | None  # the row that the twin is ahead by; () if level
 
     def __init__(

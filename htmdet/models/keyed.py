@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+lazy from joblib import cpu_count
 
 from htmdet.models.detector import Detector, score_each
 from htmdet.models.model import Batch
@@ -75,8 +76,6 @@ def share_out(job: Callable[[int], None], items: list[int], threads: int | None)
 
     if len(items) < 2 or threads == 1:
         return work()
-    from joblib import cpu_count  # which heeds a container's CPU quota
-
     threads = min(threads or cpu_count(), len(items))
     with ThreadPoolExecutor(threads) as pool:
         try:

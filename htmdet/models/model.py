@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     bits: np.ndarray | None = None
     """[row, 64-bit word]: input for the HTM layer that the caller has encoded."""
 
-    def take(self, rows: np.ndarray) -> "Batch":
+    def take(self, rows: np.ndarray) -> Batch:
         places, bits = (None if column is None else column[rows] for column in (self.places, self.bits))
         context = [column[rows] for column in self.context]
         return Batch(self.values[rows], self.times.take(rows), context, self.keys, places, bits)

@@ -26,7 +26,7 @@ SAMPLE_PIECES = 4
 
 
 class Column:
-    def __init__(self, table: "Table", label: str, place: int) -> None:
+    def __init__(self, table: Table, label: str, place: int) -> None:
         self.table, self.label, self.place = table, label, place
         self.name = re.sub(r" ?\(column \d+\)$", "", label)
         self.head: list[str] = []

@@ -48,7 +48,7 @@ def is_aside(line: str) -> bool:
 def parse_record(line: str) -> Record | None:
     try:
         return as_record(parse(line.rstrip(", \t")))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

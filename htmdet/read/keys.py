@@ -36,7 +36,7 @@ class Ticking(NamedTuple):
     def disorder(self) -> float:
         return 2 * self.repeats + self.uneven
 
-    def is_steadier_than(self, other: "Ticking") -> bool:
+    def is_steadier_than(self, other: Ticking) -> bool:
         # Any split of an irregular clock removes a few repeats by chance.
         unrepeated = self.repeats < other.repeats / 10 and (other.repeats > 0.2 or self.uneven < STEADY)
         return other.disorder - self.disorder > SLIGHT and (unrepeated or self.disorder < other.disorder / 2)

@@ -40,5 +40,5 @@ def to_cells(column: pa.Table) -> pa.Array:
         return cells
     try:
         return cells.cast(pa.string()).fill_null("")
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, maps and bytes
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:  # lists, maps and bytes
         return pa.array(["" if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class NumberReader:
     """It settles the decimal mark at the first cell that has one, and then keeps to it."""
 
-    def __init__(self, column: "Column") -> None:
+    def __init__(self, column: Column) -> None:
         self.name, self.sample, self.table = column.label, column.sample, column.table
         self.decimal = self.table.hints.decimal
         # Kubernetes writes 755m for 0.755 cores, and 1 for 1000m.

@@ -2,19 +2,18 @@
 
 import os
 from datetime import tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from plotly.graph_objects import Figure
 
 from htmdet.alarms.incident_table import find_incidents, read_result
 from htmdet.alarms.incidents import Incident
 from htmdet.check.timezone import check_timezone
 from htmdet.report.page import Report
 from htmdet.state.atomic import replacing
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
+lazy from htmdet.report.figure import draw_figure
 
 
 def plot(
@@ -25,14 +24,12 @@ def plot(
     keys: Any = None,
     timezone: str | None = None,
     series: Any = None,
-) -> "Figure":
+) -> Figure:
     """A Plotly figure of the values, what was expected of them, the score and the incidents.
 
     `found` is what `run` returned, and `values`, `timestamps` and `keys` are what it was given. Pass
     `timezone` if the detector has one. `series` lists the keys or channels to draw; by default, the worst.
     """
-    from htmdet.report.figure import draw_figure
-
     return draw_figure(*_read(values, found, timestamps, keys, timezone, ""), series)
 
 

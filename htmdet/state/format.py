@@ -6,8 +6,8 @@ import json
 import math
 import os
 import struct
-import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from compression import zstd
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
@@ -15,11 +15,6 @@ import numpy as np
 
 from htmdet.compiled.arrays import zeros
 from htmdet.errors import StateError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 VERSION = 2
 MAX_RECORD_BYTES = 1 << 30
@@ -44,7 +39,7 @@ class Snapshot(NamedTuple):
 
     meta: dict[str, Any]
     arrays: dict[str, np.ndarray]
-    parts: Iterable["Snapshot"] = ()
+    parts: Iterable[Snapshot] = ()
     version: int = VERSION
     """Of the file that it was read from."""
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+lazy from filelock import FileLock, Timeout
+
 from htmdet.errors import StateError
 from htmdet.state.atomic import real_path, remove_drafts
 
@@ -17,8 +19,6 @@ _MOST_TURNS = 256  # files share the threads' locks, so that those do not pile u
 @contextmanager
 def owning(path: str | os.PathLike[str]) -> Iterator[None]:
     """Keep other processes from owning or saving `path` until the block ends."""
-    from filelock import FileLock, Timeout
-
     lock_file = _lock_file(path)
     if not lock_file.parent.is_dir():
         raise StateError(f"cannot keep state in {os.fspath(path)}: its folder does not exist")

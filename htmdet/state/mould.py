@@ -29,7 +29,7 @@ class Mould:
         self._moves = self._words != np.frombuffer(Handle(self.stage(self._contents.copy())).block, np.int64)
         self._words = self._words - self._moves * self._contents.ctypes.data
 
-    def cast(self) -> tuple["Cast", Handle]:
+    def cast(self) -> tuple[Cast, Handle]:
         buffer = self._contents.copy()
         block = (self._words + self._moves * buffer.ctypes.data).tobytes()
         return (cast := Cast(self, buffer)), self._handle.moved(block, cast)

@@ -1,7 +1,7 @@
 """A --state file: the model's own state, which its `load` opens, and beside it what the runner knows."""
 
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,8 +12,6 @@ from htmdet.models.fleet import Fleet
 from htmdet.models.multi.detector import MultiDetector
 from htmdet.state import Saveable, Snapshot, saved_kind
 
-Form = TypeVar("Form", bound=BaseModel)
-
 
 class Notes(BaseModel):
     source: str | None = None
@@ -23,7 +21,7 @@ class Notes(BaseModel):
     parts: dict[str, Any] = {}
     """What the source, the sinks and the rules keep, each under its name."""
 
-    def read(self, name: str, form: type[Form]) -> Form | None:
+    def read[Form: BaseModel](self, name: str, form: type[Form]) -> Form | None:
         try:
             return None if name not in self.parts else form.model_validate(self.parts[name])
         except ValidationError:

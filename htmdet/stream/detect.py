@@ -18,6 +18,8 @@ from htmdet.stream.sinks.line_protocol import LineProtocolFile
 from htmdet.stream.sinks.scores import ScoreFile
 from htmdet.stream.sinks.terminal import Terminal
 from htmdet.stream.sources.table import TableSource
+lazy from htmdet.stream.sinks.delivery import delivery_sinks
+lazy from htmdet.stream.sinks.report import ReportFile
 
 OPTION_OF_SETTING = {"seed": "--seed", "value_range": "--range"}
 
@@ -83,11 +85,7 @@ def _sinks(job: Job, source: TableSource) -> tuple[Terminal, list[Sink]]:
             0, ScoreFile(out, source, needed=source.endless or bool(job.options.state) or not others)
         )
     if job.report:
-        from htmdet.stream.sinks.report import ReportFile  # which loads jinja2
-
         sinks.append(ReportFile(job.report, Path(job.input_name).name, source, lambda: terminal.summary))
     if job.events or job.notify:
-        from htmdet.stream.sinks.delivery import delivery_sinks
-
         sinks += delivery_sinks(job.events, job.notify, Path(job.input_name).name)
     return terminal, sinks

@@ -59,7 +59,7 @@ class Source(Part, ABC):
     """False if the rows scored so far could not be skipped next time. Only a whole run is then saved."""
 
     @abstractmethod
-    def chunks(self, runner: "Runner") -> Iterator[Chunk]:
+    def chunks(self, runner: Runner) -> Iterator[Chunk]:
         """Call `runner.adopt` before the first chunk, if there is no model yet, and `runner.idle` or
         `runner.sleep` while waiting. An InputError ends the run, keeping what came before it."""
 
@@ -76,7 +76,7 @@ class Source(Part, ABC):
 
 
 class Sink(Part):
-    def start(self, runner: "Runner") -> None:
+    def start(self, runner: Runner) -> None:
         """`runner.model` is None until a first run has seen its columns. Open files in `runner.stack`."""
 
     def write(self, scored: Scored) -> None:

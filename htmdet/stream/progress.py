@@ -5,6 +5,8 @@ import time
 from contextlib import ExitStack
 from typing import Any
 
+lazy from rich import console, progress
+
 PATIENCE_SECONDS = 0.7
 
 
@@ -21,8 +23,6 @@ class Progress:
             bar.update(bar.task_ids[0], description=doing, completed=done, total=total)
 
     def _start(self) -> Any:
-        from rich import console, progress
-
         bar: Any = progress.Progress(
             console=console.Console(stderr=True, soft_wrap=True),
             transient=True,

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 import numpy as np
+from pydantic import BaseModel
 
 from htmdet.alarms.incidents import IncidentTracker
 from htmdet.check.timestamps import Times
@@ -13,7 +14,7 @@ from htmdet.errors import InputError, StateError
 from htmdet.models.model import Batch
 from htmdet.result import Scores, blank_rows
 from htmdet.state.lock import owning
-from htmdet.stream.checkpoint import Form, Notes, load_checkpoint, save_checkpoint
+from htmdet.stream.checkpoint import Notes, load_checkpoint, save_checkpoint
 from htmdet.stream.console import say
 from htmdet.stream.files import naming
 from htmdet.stream.interface import Chunk, Scored, Sink, Source
@@ -78,7 +79,7 @@ class Runner:
         """What the part of that name kept in the state, or None."""
         return self._notes.parts.get(name)
 
-    def saved_as(self, name: str, form: type[Form]) -> Form | None:
+    def saved_as[Form: BaseModel](self, name: str, form: type[Form]) -> Form | None:
         """The same, checked against a pydantic model."""
         return self._notes.read(name, form)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from joblib import cpu_count
 
 from htmdet.check.bounds import check_between
 from htmdet.check.column import is_frame, to_frame
@@ -155,8 +156,6 @@ def choose_rules(
 
 
 def _threads() -> int:
-    from joblib import cpu_count  # which heeds a container's CPU quota
-
     return min(cpu_count(), 8)
 
 

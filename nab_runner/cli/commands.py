@@ -9,6 +9,12 @@ import typer
 from htmdet.cli.options import named_settings
 from htmdet.errors import HtmdetError
 from nab_runner.cli.options import OWN, By, Changes, Data, Jobs, Json, ManyData, Preset, Seed
+lazy from htmdet.evaluate.show import print_json
+lazy from nab_runner import benchmark, comparison
+lazy from nab_runner.cli.show import show_comparison, show_run, show_sweep
+lazy from nab_runner.file_view import write_file_view
+lazy from nab_runner.settings import from_options
+lazy from nab_runner.sweeps import execute
 
 
 def run(
@@ -31,10 +37,6 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a preset, or your own detector, on a corpus and print its NAB scores."""
-    from nab_runner import benchmark
-    from nab_runner.cli.show import show_run
-    from nab_runner.settings import from_options
-
     if detector and (preset != "default" or ":" not in detector):
         raise HtmdetError("--detector takes MODULE:NAME, and no --preset beside it")
     chosen = detector or from_options(preset, seed, changes)
@@ -57,9 +59,6 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score result files in NAB's layout, from any detector."""
-    from nab_runner import benchmark
-    from nab_runner.cli.show import show_run
-
     show_run(benchmark.score(results_dir, data), by, as_json)
 
 
@@ -85,10 +84,6 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Put presets, your own detectors and simple baselines on several corpora, each at one threshold."""
-    from htmdet.evaluate.show import print_json
-    from nab_runner import comparison
-    from nab_runner.cli.show import show_comparison
-
     if parameters and not detector:
         raise HtmdetError("--set gives parameters to --detector; to vary a preset's settings, use sweep")
     own = [{"detector": each} | named_settings(parameters) for each in detector or ()]
@@ -121,9 +116,6 @@ def sweep(
     ] = None,
 ) -> None:
     """Compare variants with a baseline over several seeds. Run it again to resume."""
-    from nab_runner.cli.show import show_sweep
-    from nab_runner.sweeps import execute
-
     out = out or Path(f"{file.stem}-results")
     result = execute.sweep(file, data, out, jobs=jobs, scheduler=scheduler)
     show_sweep(result)
@@ -148,8 +140,5 @@ def look(
     out: Annotated[Path | None, typer.Option(metavar="HTML", help="By default FILE.html.")] = None,
 ) -> None:
     """Draw one file's values, scores, windows, alarms and columns as a page."""
-    from nab_runner.file_view import write_file_view
-    from nab_runner.settings import from_options
-
     config = from_options(preset, seed, changes)
     print(f"Wrote {write_file_view(file, data, config, row, out)}")

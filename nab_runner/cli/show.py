@@ -100,7 +100,7 @@ def show_comparison(table: pd.DataFrame, profile: str) -> None:
         scores.append((name, KINDS[bool(first["blind"])], threshold, *each["score"], *rest))
         rankings.append((name, *(value if pd.isna(value) else f"{value:.3f}" for value in each["vus_pr"])))
         if paired:
-            gaps.append((name, *map(with_interval, each["difference"], each["high"])))
+            gaps.append((name, *map(with_interval, each["difference"], each["high"], strict=True)))
     print_table(
         f"NAB score of the alarms, {PROFILE_TITLES[profile]} profile; thresholds fitted on {corpora[0]}",
         ["detector", "run", "threshold", *corpora, *(["mean of rest"] if len(corpora) > 2 else [])],

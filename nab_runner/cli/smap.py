@@ -4,9 +4,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy import pandas as pd
 
 from htmdet.errors import ConfigError
 from nab_runner.cli.options import Jobs, Json, Seed
+lazy from htmdet.evaluate.show import print_json, table_text
+lazy from nab_runner.smap.benchmark import MERGE_ROWS, SEAM_ROWS, SETUPS, score_channels, tabulate
+lazy from nab_runner.smap.data import load_channels
 
 # Event F1, precision and recall, as given in "Scoring and Thresholding" (telemetry-anomdet).
 PUBLISHED = {
@@ -28,12 +32,6 @@ def smap(
     as_json: Json = False,
 ) -> None:
     """Run NASA's SMAP and MSL telemetry, and print event-level scores beside the published ones."""
-    import pandas as pd
-
-    from htmdet.evaluate.show import print_json, table_text
-    from nab_runner.smap.benchmark import MERGE_ROWS, SEAM_ROWS, SETUPS, score_channels, tabulate
-    from nab_runner.smap.data import load_channels
-
     if unknown := set(only or ()) - set(SETUPS):
         raise ConfigError(f"--only takes {', '.join(SETUPS)}, not {unknown.pop()!r}")
     everything, results = load_channels(data), {}

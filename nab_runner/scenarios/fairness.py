@@ -1,13 +1,10 @@
 """Whether someone looking at the chart would agree with a case. Draws that fail are thrown away."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 
 from htmdet.errors import InputError
-
-Drawn = TypeVar("Drawn")
 
 ATTEMPTS = 400
 MARGIN = 2.0  # how many times a fault must exceed the worst that healthy rows did
@@ -23,7 +20,7 @@ def require(fair: object) -> None:
         raise UnfairError
 
 
-def first_fair(draw: Callable[[], Drawn], what: str) -> Drawn:
+def first_fair[Drawn](draw: Callable[[], Drawn], what: str) -> Drawn:
     for _ in range(ATTEMPTS):
         try:
             return draw()

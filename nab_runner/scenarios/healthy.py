@@ -82,7 +82,7 @@ def _clocks_change(scene: Scene, allowed: int, in_utc: bool) -> Case:
     rng, zone = scene.rng, str(scene.rng.choice(ZONES))
     noons = pd.date_range(scene.origin + pd.Timedelta(hours=12), periods=400, freq="D")
     offsets = noons.tz_localize(zone).tz_convert(None) - noons
-    scene.origin = noons[rng.choice(np.flatnonzero(offsets[1:] != offsets[:-1]))].normalize()
+    scene.origin = noons[int(rng.choice(np.flatnonzero(offsets[1:] != offsets[:-1])))].normalize()
     instants = scene.origin.tz_localize(zone) + pd.to_timedelta(scene.time, "s")
     wall = (instants.tz_localize(None) - scene.origin).total_seconds().to_numpy()
     job = (wall - rng.integers(4, 23) * HOUR) % DAY < HOUR

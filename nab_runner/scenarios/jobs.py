@@ -53,7 +53,7 @@ def daily_job_skipped(scene: Scene) -> Case:
 
 def hourly_job_skipped(scene: Scene) -> Case:
     """The alarm is due before the next run."""
-    every, first = scene.rng.choice([1, 1, 2, 4]) * HOUR, int(scene.rng.integers(288)) * 5 * MINUTE
+    every, first = int(scene.rng.choice([1, 1, 2, 4])) * HOUR, int(scene.rng.integers(288)) * 5 * MINUTE
     runs = _runs(scene, _schedule(scene, first, every, 0), scene.duration(2 * MINUTE, 15 * MINUTE, 2))
     return _skipped(scene, _background(scene), runs, first, first + every)
 

@@ -33,7 +33,7 @@ class Cache:
         """None for a cell that is absent or damaged."""
         try:
             return json.loads(self._path(key).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def put(self, key: str, outcome: Any) -> None:

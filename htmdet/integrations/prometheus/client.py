@@ -132,7 +132,7 @@ class Client:
             cause = self._endpoint.redact(body["error"])
         except PartialError:
             raise
-        except (ValueError, ArithmeticError, LookupError, TypeError, AttributeError):
+        except ValueError, ArithmeticError, LookupError, TypeError, AttributeError:
             cause = "not a reply of Prometheus's API" if reply.ok else self._endpoint.refusal(reply)
         error = _error_kind(reply)(f"{self._endpoint.url} answered {reply.status_code}: {cause}")
         error.retry_after = retry_after(reply)

@@ -44,7 +44,7 @@ def read_pages(
     def readable(time: int) -> bool:
         try:
             read(range(time, time + 1, steps.step))
-        except (ExecutionError, PartialError):
+        except ExecutionError, PartialError:
             return False
         return True
 

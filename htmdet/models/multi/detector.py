@@ -344,7 +344,7 @@ class MultiDetector(Model):
             raise InputError(self._needs_time)
         self._entries = self._entries or [entry(kernel, *handles, learn) for kernel in (foresee, judge)]
         self._rows_to_fit = (self._rows_to_fit or self._refit(learn)) - 1
-        chunk.values[0] = [*values, *map(as_number, self._texts, symbols)] if symbols else values
+        chunk.values[0] = [*values, *map(as_number, self._texts, symbols, strict=True)] if symbols else values
         chunk.instants[0] = instant
         self._entries[0](*handles, learn)
         if symbols:

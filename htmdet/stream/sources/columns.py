@@ -52,7 +52,7 @@ class Columns(BaseModel):
             takes_late=self.takes_late and not hints.values,
         )
 
-    def check(self, found: "Columns", roles: Roles, model: Any, state: Path | None) -> None:
+    def check(self, found: Columns, roles: Roles, model: Any, state: Path | None) -> None:
         """Refuse an input that would teach the model something else."""
         learnt = Columns.of_model(model)
         several = bool(roles.context) if found.each else roles.several_channels

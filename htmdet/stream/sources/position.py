@@ -57,7 +57,7 @@ class Place(NamedTuple):
     def latest(self) -> int:
         return max([self.floor, *(instant for instant, _ in self.recent)])
 
-    def advanced(self, instants: np.ndarray, values: np.ndarray, local: bool) -> "Place":
+    def advanced(self, instants: np.ndarray, values: np.ndarray, local: bool) -> Place:
         earlier = np.array(self.recent, np.int64).reshape(-1, 2)
         kept = instants >= self.floor
         instants, values = np.append(earlier[:, 0], instants[kept]), values[kept]
@@ -79,7 +79,7 @@ class Place(NamedTuple):
         added = zip(instants[len(earlier) :][new].tolist(), digests(values[new]), strict=True)
         return Place(floor, step, shared, (*map(tuple, earlier[old].tolist()), *added))
 
-    def rewound(self, instant: int | None) -> "Place":
+    def rewound(self, instant: int | None) -> Place:
         """Rows after `instant` are new again; without one, those after the last that is not still to come."""
         if instant is None:
             return Place() if is_to_come(self.floor) else self.rewound(time.time_ns())
