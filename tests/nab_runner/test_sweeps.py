@@ -112,11 +112,12 @@ def test_finished_work_is_reused_until_it_is_stale(folder, tmp_path, write_corpu
     assert runs() == 4
 
 
-def test_any_edit_changes_the_code_version(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["module.py", "weights.json"])
+def test_any_edit_changes_the_code_version(tmp_path, monkeypatch, name):
     monkeypatch.setattr(cache.encoders, "__path__", [str(tmp_path)])
     versions = set()
     for text in ("bits = 1", "bits = 2"):
-        (tmp_path / "module.py").write_text(text)
+        (tmp_path / name).write_text(text)
         versions.add(cache.code_version.__wrapped__())
     assert len(versions) == 2
 
