@@ -17,7 +17,7 @@ from nab_runner.fitting import lessons as sources
 from nab_runner.fitting.bags import Harvest
 from nab_runner.fitting.lessons import Lesson
 from nab_runner.fitting.network import Recipe, Stakes
-from nab_runner.fitting.training import refit, run_all, train, with_weights, write_weights
+from nab_runner.fitting.training import NO_UNREST, refit, run_all, train, with_weights, write_weights
 
 ROUNDS = 3
 COARSER = {"kpi": 5, "kpi-later": 5, "web": 5, "servers": 6}  # rows that become one
@@ -88,7 +88,8 @@ def compare_layers(data: Path, corpora: dict[str, Corpus], folder: Path) -> None
     stakes = {group: each for group, each in STAKES.items() if not group.startswith(("cloud", "servers"))}
     for name, changes in LAYERS.items():
         config = make_config(**changes)
-        weights = refit(lessons, [[each.bags for each in run_all(lessons, config)]], stakes, Recipe())
+        found = run_all(lessons, config.replace(NO_UNREST))
+        weights = refit(lessons, [[each.bags for each in found]], stakes, Recipe())
         print(f"{name}: {measured(lessons, with_weights(config, weights, folder), corpora)}", flush=True)
 
 

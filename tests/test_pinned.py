@@ -13,6 +13,11 @@ def test_the_nab_score(data_dir):
     assert run["standard"].score > 74.9
 
 
+def test_the_ranking_of_wrong_shapes(data_dir):
+    corpus = nab_runner.load_corpus(data_dir / "shapes.zip")
+    assert corpus.ranking(nab_runner.run("default", corpus).scores)["vus_pr"].mean() >= 0.32
+
+
 def test_the_share_of_scenarios_that_are_wholly_right():
     cases = [
         scenarios.make_case(kind, seed, max_rows=30_000)

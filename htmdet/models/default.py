@@ -223,7 +223,7 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
 
     # Short of its limit a gross departure is left to the judge, so its own evidence falls away steeply.
     evidence = max(judged, gross * min(gross, 1.0) ** 3, decisive)
-    unrest = measure_unrest(model.unrest, judge.inputs, log_odds, baseline.levels.now[0].rows)
+    unrest = measure_unrest(model.unrest, judge.views, reading.learn, baseline.levels.now[0].rows)
     if min(model.now[0].rows, baseline.levels.now[0].rows + 1) <= model.warmup:
         evidence = unrest = 0.0
     if not silenced:

@@ -18,6 +18,8 @@ SILENT = {"bias": -20, "hidden_biases": [0] * HIDDEN, "hidden_weights": [0] * HI
 """The first round's judge, which leaves all alarms to gross departures."""
 ROUGH = Recipe(steps=700, caution=0.3)
 """For all rounds but the last. A bag ends at its first alarm, so a cautious judge leaves fuller ones."""
+NO_UNREST = {"unrest.half": 1e9}
+"""A bag keeps the rows with the most evidence, which must therefore be the judge's."""
 
 
 def write_weights(weights: Mapping[str, Any], path: Path) -> None:
@@ -63,6 +65,7 @@ def train(
     """Returns the weights, and the bags that they were fitted on."""
     weights: dict[str, Any] = SILENT
     kept: list[list[Bags]] = []
+    config = config.replace(NO_UNREST)
     for number in range(rounds):
         found = run_all(lessons, with_weights(config, weights, folder))
         report(found)

@@ -10,7 +10,7 @@ from htmdet.baseline.reading import make_reading
 from htmdet.compiled.handle import Handle
 from htmdet.compiled.jit import kernel
 from htmdet.errors import ConfigError
-from htmdet.signals import judge, precedent
+from htmdet.signals import judge, precedent, unrest
 from htmdet.state.fields import with_rows
 
 
@@ -24,6 +24,11 @@ def advance(earlier, distances, values, length, reach, nearest):
 @kernel
 def weigh(stage, reading, sudden, slow):
     return judge.weigh(stage, reading[0], sudden, slow)
+
+
+@kernel
+def measure_unrest(stage, views, learn, rows_learnt):
+    return unrest.measure_unrest(stage, views, learn, rows_learnt)
 
 
 @pytest.mark.parametrize("length", [2, 32])
@@ -78,6 +83,31 @@ def test_the_judge_equals_its_network_on_plain_features(seed):
     assert log_odds == pytest.approx(
         np.maximum(hidden, 0) @ fitted["hidden_weights"] + fitted["bias"], rel=1e-4
     )
+
+
+def test_unrest_is_the_root_mean_square_of_the_standardised_distances():
+    config, rows, late = unrest.UnrestConfig(memory=100), 600, 200
+    distances = np.random.default_rng(0).lognormal(0, [0.02, 0.1, 0.5, 1], (rows, precedent.SCALES))
+    distances[:late, -1] = np.nan
+    learn = np.arange(rows) % 7 > 0
+
+    sizes = np.zeros_like(distances)
+    for scale, column in enumerate(distances.T):
+        seen = mean = spread = 0
+        for row in np.flatnonzero(~np.isnan(column)):
+            sizes[row, scale] = max(column[row] - mean, 0) / (spread + 0.02) * (seen >= 25)
+            if learn[row]:
+                seen += 1
+                span, error = min((seen + 1) / 2, 100), min(column[row], 4) - mean
+                mean, spread = mean + error / span, spread + (abs(error) - spread) / span
+    squares = np.convolve((sizes**2).mean(axis=1), (24 / 25) ** np.arange(rows) / 25)[:rows]
+    odds = (np.sqrt(squares) / 2.5 * 0.75) ** 3
+
+    stage, views = Handle(unrest.make_unrest(config)), np.full((len(judge.VIEWS), 2), np.nan)
+    scales = [at for at, name in enumerate(judge.VIEWS) if name.startswith("precedent.scale")]
+    for row in range(rows):
+        views[scales, 0] = distances[row]
+        assert measure_unrest(stage, views, learn[row], 3000) == pytest.approx(odds[row] / (1 + odds[row]))
 
 
 def test_the_shipped_weights_fit_the_inputs_and_never_count_surprise_against_an_alarm():
