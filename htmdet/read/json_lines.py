@@ -1,6 +1,7 @@
 """JSON Lines, and records as columns. Nested fields get dotted names."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -17,6 +18,8 @@ Record = dict[str, Any]
 JSON_LINES = "json lines"
 MOST_CELLS = 50_000_000  # in one piece, where nearly every record has fields of its own
 DEEPEST = 100
+TRAILING = re.compile(r",(?=\s*(?:[]}]|$))")
+TEXT_OR_TRAILING = re.compile(r'("(?:[^"\\]|\\.)*+"?)|' + TRAILING.pattern)
 parse = json.JSONDecoder(strict=False).decode
 
 
@@ -47,7 +50,7 @@ def is_aside(line: str) -> bool:
 
 def parse_record(line: str) -> Record | None:
     try:
-        return as_record(parse(line.rstrip(", \t")))
+        return as_record(parse(TEXT_OR_TRAILING.sub(r"\1", line) if TRAILING.search(line) else line))
     except ValueError, RecursionError:
         return None
 

@@ -27,7 +27,9 @@ class UnrestConfig(Settings):
     memory: Span = Field(default=4096, description="Rows over which a distance's mean and spread are learnt.")
     least_spread: Positive = Field(default=0.02, description="Added to a spread, in usual distances.")
     furthest: Positive = Field(default=4, description="A distance teaches up to this many usual ones.")
-    half: Positive = Field(default=2.5, description="The number of spreads at which it is halfway to its top.")
+    half: Positive = Field(
+        default=2.5, description="The number of spreads at which it is halfway to its top."
+    )
     youth: Positive = Field(default=1000, description="Rows at which a young stream's unrest counts by half.")
 
 

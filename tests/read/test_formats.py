@@ -185,3 +185,12 @@ def test_running_out_of_disk_is_named(read, monkeypatch):
     monkeypatch.setattr(spool.tempfile, "TemporaryFile", lambda: open("/dev/full", "r+b"))  # noqa: SIM115
     with pytest.raises(OSError, match=r"No space left.*TMPDIR"):
         read(FRAME.to_csv())
+
+
+@pytest.mark.parametrize("ending", [",}", ", }", "},", ",} , ", ', "tags": [1, 2,],}'])
+def test_a_trailing_comma_loses_no_json_line_and_changes_no_text(read, ending):
+    host = r"a,} \",]"
+    lines = [f'{{"host": "{host}", "value": {row}{ending if row % 2 else "}"}\n' for row in range(6)]
+    rows = read("".join(lines), "data.jsonl", keys=("host",), values=("value",))
+    clean = "".join(f'{{"host": "{host}", "value": {row}}}\n' for row in range(6))
+    assert rows.equals(read(clean, "data.jsonl", keys=("host",), values=("value",)))
