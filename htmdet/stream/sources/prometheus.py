@@ -213,7 +213,7 @@ class PrometheusSource(Source):
         return Chunk(batch := _interleaved(rows), np.zeros(len(batch.values), np.int64), live, origin=page)
 
     def _minds_absence(self, key: str) -> bool:
-        model = self._fleet[key] if key in self._fleet else self._fleet  # noqa: SIM401
+        model = self._fleet[key] if key in self._fleet else self._fleet
         return model.config.alarm.no_data is not None
 
     def _check_room(self, series: int) -> None:
