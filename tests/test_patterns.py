@@ -122,3 +122,23 @@ def test_single_errors_page_nobody(seed):
     days, times = clock(29, 5)
     errors = np.random.default_rng(seed).poisson(0.02 * office(days, night=0.25))
     assert (alarm_days(errors, days, times) > 14).sum() <= 2
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("hours_a_step", [2.3, 7.1, 20.5])
+def test_a_disk_in_whole_percents_is_quiet_until_it_fills_faster(direction, hours_a_step):
+    days, times = clock(9, 1)
+    used, fault = (days + 0.1 * np.sin(days)) * 24 / hours_a_step, int(8.3 * 1440)
+    known = int(5 * hours_a_step * 60)  # a counter is recognised by its first steps
+    faster = np.clip(np.arange(len(days)) - fault, 0, 120) / 2
+    for extra, due in (faster, 5), (8 * (faster > 0), 1):
+        alarms = np.flatnonzero(Detector().run(200 + direction * np.floor(used + extra), times)["alarm"])
+        assert fault < alarms[alarms > known][0] <= fault + due
+
+
+@pytest.mark.parametrize("minutes", [1, 5, 30])
+def test_a_slow_counter_that_stops_alarms_when_its_step_is_due(minutes):
+    _, times = clock(12, minutes)
+    gap, rows = 120 // minutes, np.arange(len(times))
+    alarms = np.flatnonzero(Detector().run(np.minimum(rows // gap, 120), times)["alarm"])
+    assert 121 * gap <= alarms[alarms > 12 * gap][0] < 122 * gap

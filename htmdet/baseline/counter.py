@@ -15,6 +15,8 @@ STEPS_A_RESTART = 8
 # More turns than this within that many steps make a gauge of a young counter, and of an old one.
 FIRST_TURNS, TURNS = 1.5, 3.5
 STEP_MEMORY = 16
+SLOW_GAP = 8  # rows between steps, from which a counter is slow
+LEEWAY = 1.5  # times larger or sooner than usual that a slow counter's step may be
 
 
 def make_counter() -> np.ndarray:
@@ -31,6 +33,9 @@ def make_counter() -> np.ndarray:
         last=math.nan,
         last_time=0.0,
         step=0.0,
+        gap=0.0,  # the usual rows between steps
+        stepped_at=0,
+        usual_step=0,  # the latest was no larger and no sooner than usual
     )
 
 
@@ -47,11 +52,29 @@ def _restarted(counter: Any, value: float) -> bool:
     return counter.direction >= 0 and 0 <= value < counter.last and value <= left
 
 
+@inline
+def is_ticking(counter: Any) -> bool:
+    """A slow counter's usual step is a spike in its rate, but only because it counts in whole units."""
+    # Only until the next is near, so that one which fails to come is still news.
+    fresh = counter.rows - counter.stepped_at < counter.gap / LEEWAY
+    return bool(counter.active and counter.usual_step and counter.gap >= SLOW_GAP and fresh)
+
+
+@inline
+def _note_gap(counter: Any, change: float) -> None:
+    gap, counter.stepped_at = counter.rows - counter.stepped_at, counter.rows
+    small = change * counter.step > 0 and abs(change) <= LEEWAY * abs(counter.step)
+    counter.usual_step = small and gap * LEEWAY >= counter.gap
+    counter.gap += (gap - counter.gap) / min(max(counter.steps, 1), STEP_MEMORY)
+
+
 @stage
 def note_value(counter: Any, value: float, time: float) -> bool:
     """Returns whether the stream has just turned out to be of the other kind."""
     counter.rows += 1
     direction = 1 if value > counter.last else -1 if value < counter.last else 0
+    if direction:
+        _note_gap(counter, value - counter.last)
     if _restarted(counter, value):
         counter.restarts += 1
     elif direction * counter.direction < 0:

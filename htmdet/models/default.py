@@ -7,7 +7,7 @@ import numpy as np
 
 from htmdet.baseline.baseline import Baseline, is_ready, make_baseline
 from htmdet.baseline.clock import make_clock, tick
-from htmdet.baseline.counter import make_counter, note_value, rate_of
+from htmdet.baseline.counter import is_ticking, make_counter, note_value, rate_of
 from htmdet.baseline.forecast import forecast_rows
 from htmdet.baseline.levels import CALENDAR, FIRST_ROWS
 from htmdet.baseline.observe import observe
@@ -218,6 +218,8 @@ def _score(model: Default, bits: np.ndarray, silenced: bool, needed: float, resu
         judged *= 1 - excuse
     if baseline.levels.now[0].unsettled:
         judged, slow, gross = 0.0, 0.0, sudden
+    if is_ticking(model.counter[0]):
+        judged = slow = gross = 0.0
     if reading.learn:
         teach_judge(judge, clock, not model.episode.now[0].open)
 
