@@ -16,7 +16,6 @@ from nab_runner.smap.data import Channel
 # telemanom cannot score these rows either: they are its first input window.
 SEAM_ROWS = 250
 MERGE_ROWS = 100
-SMOOTH_ROWS = 10
 BUDGET = 0.01
 
 
@@ -45,7 +44,7 @@ class Scored(NamedTuple):
 
 METHODS: dict[str, Callable[[Scored], np.ndarray]] = {
     "live alarms": lambda part: part.alarm,
-    "dynamic": lambda part: dynamic_threshold(part.score, smooth=SMOOTH_ROWS).alarms,
+    "dynamic": lambda part: dynamic_threshold(part.score).alarms,
     f"{BUDGET:.0%} budget": lambda part: budget_threshold(part.score, BUDGET, merge=MERGE_ROWS).alarms,
 }
 
