@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 import timeit
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,8 @@ def cpu_seconds() -> np.ndarray:
     """Used so far by the JVM, and by Spark's Python workers."""
     used = np.zeros(2)
     for process in psutil.Process().children(recursive=True):
-        used[int(process.name() != "java")] += sum(process.cpu_times()[:2])
+        with suppress(psutil.NoSuchProcess):  # the JVM runs short shell commands
+            used[int(process.name() != "java")] += sum(process.cpu_times()[:2])
     return used
 
 
