@@ -46,9 +46,8 @@ def _ordinary(rng: Generator, rows: int) -> tuple[np.ndarray, float]:
     if rng.random() < 0.4:
         return rng.normal(size=rows), 1.0
     sigma = float(rng.choice([0.02, 0.05, 0.1]))
-    return _sine(rows, float(rng.choice([24, 50, 97.3, 200, 288, 500]))) + sigma * rng.normal(
-        size=rows
-    ), sigma
+    period = float(rng.choice([24, 50, 97.3, 200, 288, 500]))
+    return _sine(rows, period) + sigma * rng.normal(size=rows), sigma
 
 
 def stuck_sine(rng: Generator) -> Case:

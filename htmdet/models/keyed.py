@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-lazy from joblib import cpu_count
+lazy from joblib import cpu_count  # which heeds a container's CPU quota
 
 from htmdet.models.detector import Detector, score_each
 from htmdet.models.model import Batch

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-lazy from joblib import cpu_count
+lazy from joblib import cpu_count  # which heeds a container's CPU quota
 
 from htmdet.check.bounds import check_between
 from htmdet.check.column import is_frame, to_frame
