@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import htmdet
-import nab_runner
 from htmdet import encoders
 from htmdet.state.atomic import replacing
 
@@ -17,8 +16,7 @@ from htmdet.state.atomic import replacing
 def code_version() -> str:
     """Changes with the source, with the fitted weights, and with the libraries that do the arithmetic."""
     digest = hashlib.sha256(f"{version('numpy')} {version('numba')}".encode())
-    for package in (encoders, htmdet, nab_runner):
-        folder = Path(package.__path__[0])
+    for folder in Path(encoders.__path__[0]), Path(htmdet.__path__[0]), Path(__file__).parents[1]:
         for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.json")], key=Path.as_posix):
             digest.update(path.read_text("utf-8").encode())
     return digest.hexdigest()
