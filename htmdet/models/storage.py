@@ -44,7 +44,7 @@ def load_engine(blank: Engine, saved: Snapshot) -> Engine:
 def _check_default(model: Default) -> None:
     baseline, position = model.baseline, int(model.clock["position"][0])
     require(0 <= position <= model.now["room"][0] <= FOREVER, "rows")
-    require(np.isfinite(model.clock.item(0)).all(), "clock")
+    require(all(abs(number) < FOREVER for number in model.clock.item(0)), "clock")
     counts = [baseline.cycle.now["rows"], model.states.precedent.now["rows"], baseline.levels.now["rows"]]
     counts += [baseline.now["position"], baseline.now["taught"]]
     require(

@@ -132,10 +132,11 @@ def test_so_is_one_that_must_first_be_migrated():
     check_refused_or_safe(Detector, data, VALUES[800:])
 
 
-@pytest.mark.parametrize("wall", [np.nan, -np.inf])
-def test_a_clock_that_would_hang_the_kernel_is_refused(wall):
+@pytest.mark.parametrize("field", ["wall", "time", "offset"])
+@pytest.mark.parametrize("seconds", [np.nan, -np.inf, 1e163])
+def test_a_clock_that_would_hang_or_mislead_the_kernel_is_refused(field, seconds):
     detector = Detector()
     detector.run(VALUES[:100])
-    detector._engine.model.clock["wall"] = wall
+    detector._engine.model.clock[field] = seconds
     with pytest.raises(StateError, match="clock"):
         Detector.from_bytes(detector.to_bytes())
