@@ -72,5 +72,7 @@ def _check_default(model: Default) -> None:
         "cycle",
     )
     require(0 <= baseline.cycle.now["period"][0] < LAGS and 0 < model.clock["step"][0] < FOREVER, "steps")
+    periods = [part.now["period"][0] for part in (baseline.cycle, baseline.days, baseline.turns)]
+    require(not any(0 < period < 1 for period in periods), "periods")
     experts = np.concatenate([baseline.levels.now["expert"], model.episode.regime.change["expert"]])
     require(within(experts, 0, EXPERTS) and within(baseline.levels.now["horizon"], 0, HORIZONS), "levels")

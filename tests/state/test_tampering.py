@@ -140,3 +140,11 @@ def test_a_clock_that_would_hang_or_mislead_the_kernel_is_refused(field, seconds
     detector._engine.model.clock[field] = seconds
     with pytest.raises(StateError, match="clock"):
         Detector.from_bytes(detector.to_bytes())
+
+
+def test_a_cycle_shorter_than_a_row_is_refused():
+    detector = Detector()
+    detector.run(VALUES[:5])
+    detector._engine.model.baseline.cycle.now["period"] = 1e-315
+    with pytest.raises(StateError, match="periods"):
+        Detector.from_bytes(detector.to_bytes())
